@@ -1,0 +1,5 @@
+"""The papers' published configurations and their baselines, built by name."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
