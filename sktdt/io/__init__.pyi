@@ -1,0 +1,1 @@
+from ._dates import parse_dates as parse_dates
