@@ -1,0 +1,5 @@
+"""B-cubed, the costs of topic detection and tracking, intervals and ready scorers."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

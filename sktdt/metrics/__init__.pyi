@@ -1,0 +1,13 @@
+from ._clustering import bcubed as bcubed
+from ._clustering import bcubed_f1 as bcubed_f1
+from ._clustering import pairwise_f1 as pairwise_f1
+from ._costs import Costs as Costs
+from ._costs import error_rates as error_rates
+from ._costs import min_tracking_cost as min_tracking_cost
+from ._costs import tracking_cost as tracking_cost
+from ._costs import tracking_scores as tracking_scores
+from ._detection import detection_cost as detection_cost
+from ._detection import detection_scores as detection_scores
+from ._detection import first_stories as first_stories
+from ._detection import first_story_cost as first_story_cost
+from ._errors import ScoringError as ScoringError

@@ -1,0 +1,266 @@
+"""Miss and false-alarm rates, and the cost of tracking."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from .._validation import check_number, check_option
+from ._errors import ScoringError
+from ._labels import as_column, as_decisions, check_lengths
+
+
+@dataclass(frozen=True)
+class Costs:
+    """The parameters of C = Cmiss·Pmiss·Ptarget + Cfa·Pfa·(1 − Ptarget).
+
+    Wherever `costs` is a parameter, `"nist"` stands for `Costs(1, 0.1, 0.02)` and `"paper"` for
+    `Costs(1, 1, None)`.
+
+    Parameters
+    ----------
+    miss, false_alarm : float
+        Cmiss and Cfa, the prices of the two errors; above 0.
+    p_target : float or None
+        Ptarget, between 0 and 1. None takes the share of targets among the articles scored.
+
+    Examples
+    --------
+    >>> from sktdt.metrics import Costs, tracking_cost
+    >>> tracking_cost([1, 1, 0, 0], [1, 0, 0, 0], costs=Costs(10, 1, 0.5), normalize=False)
+    2.5
+    """
+
+    miss: float
+    false_alarm: float
+    p_target: float | None
+
+    def __post_init__(self) -> None:
+        tiny = 1e-12
+        check_number("miss", self.miss, tiny)
+        check_number("false_alarm", self.false_alarm, tiny)
+        if self.p_target is not None:
+            check_number("p_target", self.p_target, tiny, 1 - tiny)
+
+
+_NAMED_COSTS = {"nist": Costs(1, 0.1, 0.02), "paper": Costs(1, 1, None)}
+
+
+def rate_prices(
+    costs: str | Costs, normalize: bool, targets: Any, others: Any
+) -> tuple[np.ndarray, np.ndarray]:
+    """What Pmiss and Pfa are multiplied by, given the numbers of targets and other articles."""
+    if not isinstance(costs, Costs):
+        check_option("costs", costs, _NAMED_COSTS)
+        costs = _NAMED_COSTS[costs]
+    share = targets / (targets + others)
+    if costs.p_target is not None:
+        share = np.full(np.shape(share), costs.p_target)
+    miss, false_alarm = costs.miss * share, costs.false_alarm * (1 - share)
+    scale = np.minimum(miss, false_alarm) if normalize else 1.0
+    return miss / scale, false_alarm / scale
+
+
+class ErrorRates(NamedTuple):
+    """Pmiss and Pfa."""
+
+    miss: float
+    false_alarm: float
+
+
+class MinimumCost(NamedTuple):
+    """The least cost, and a threshold that gives it."""
+
+    cost: float
+    threshold: float
+
+
+@dataclass(frozen=True)
+class _Trials:
+    """The labelled trials: is this article in this story, and what did the system say?"""
+
+    is_target: np.ndarray
+    answer: np.ndarray
+    story: np.ndarray
+    labels: np.ndarray
+    targets: np.ndarray
+    others: np.ndarray
+
+    @classmethod
+    def of(cls, y_true: Any, answer: np.ndarray, stories: Any, average: str = "story") -> Self:
+        check_option("average", average, ("story", "article"))
+        truth = as_decisions(y_true, "y_true", allow_missing=True)
+        check_lengths(y_true=truth, y_pred=answer)
+        story, labels = np.zeros(len(truth), dtype=int), np.array([0])
+        if stories is not None and len(truth):
+            column = as_column(stories, "stories")
+            check_lengths(y_true=truth, stories=column)
+            if average == "story":
+                story, labels = pd.factorize(column, use_na_sentinel=False)
+        targets, others = (np.bincount(story[truth == v], minlength=len(labels)) for v in (1, 0))
+        for counts, what in (
+            (targets, "target (an article with y == 1)"),
+            (others, "background (an article with y == 0)"),
+        ):
+            if not counts.all():
+                where = f" for story {labels.tolist()[counts.argmin()]!r}" * (len(labels) > 1)
+                raise ScoringError(
+                    f"There is no {what} to score{where}, so the cost is undefined. Every fold "
+                    "needs both kinds: see SeedSplit in sktdt.model_selection."
+                )
+        kept = truth >= 0
+        return cls(truth[kept] == 1, answer[kept], story[kept], labels, targets, others)
+
+    def rates(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each story's Pmiss and Pfa, when the answers are decisions."""
+        wrong = self.is_target != self.answer
+        return (
+            np.bincount(self.story, wrong & self.is_target) / self.targets,
+            np.bincount(self.story, wrong & ~self.is_target) / self.others,
+        )
+
+    def costs(self, costs: str | Costs, normalize: bool) -> np.ndarray:
+        """Each story's cost, when the answers are decisions."""
+        miss, false_alarm = self.rates()
+        miss_price, alarm_price = rate_prices(costs, normalize, self.targets, self.others)
+        return miss_price * miss + alarm_price * false_alarm
+
+
+def error_rates(
+    y_true: Any, y_pred: Any, *, stories: Any = None, average: str = "story"
+) -> ErrorRates:
+    """The miss rate and the false-alarm rate; the arguments are those of `tracking_cost`.
+
+    Returns
+    -------
+    miss : float
+        The share of the story's articles that were rejected.
+    false_alarm : float
+        The share of the other articles that were accepted.
+
+    Examples
+    --------
+    >>> from sktdt.metrics import error_rates
+    >>> error_rates([1, 1, 0, 0, 0, 0], [1, 0, 1, 0, 0, 0])
+    ErrorRates(miss=0.5, false_alarm=0.25)
+    """
+    trials = _Trials.of(y_true, as_decisions(y_pred, "y_pred"), stories, average)
+    return ErrorRates(*(float(rate.mean()) for rate in trials.rates()))
+
+
+def tracking_cost(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    stories: Any = None,
+    costs: str | Costs = "nist",
+    normalize: bool = True,
+    average: str = "story",
+) -> float:
+    """The cost of a tracker's decisions; lower is better. By default, Pmiss + 4.9·Pfa.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_trials,)
+        1 for the story and 0 for background. None and NaN are left out.
+    y_pred : array-like of shape (n_trials,)
+        1 for accepted and 0 for rejected.
+    stories : array-like of shape (n_trials,), optional
+        The story that each trial was tracking, when several stories' trials are joined.
+    costs : {"nist", "paper"} or Costs, default="nist"
+    normalize : bool, default=True
+        Divide by the cost of the better of accepting everything and rejecting everything. The
+        2019 paper's tables are `costs="paper", normalize=False`.
+    average : {"story", "article"}, default="story"
+        Average the stories' costs, or pool all the trials.
+
+    Examples
+    --------
+    >>> from sktdt.metrics import tracking_cost
+    >>> round(tracking_cost([1, 1, 0, 0, 0, 0], [1, 0, 1, 0, 0, 0]), 3)
+    1.725
+    """
+    trials = _Trials.of(y_true, as_decisions(y_pred, "y_pred"), stories, average)
+    return float(trials.costs(costs, normalize).mean())
+
+
+def tracking_scores(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    stories: Any = None,
+    costs: str | Costs = "nist",
+    normalize: bool = True,
+) -> pd.DataFrame:
+    """Each story's error rates and cost; the arguments are those of `tracking_cost`.
+
+    Returns
+    -------
+    DataFrame
+        Indexed by story, with `size` (its targets), `miss`, `false_alarm` and `cost`.
+
+    Examples
+    --------
+    >>> from sktdt.metrics import tracking_scores
+    >>> tracking_scores([1, 0, 1, 0], [1, 0, 0, 0], stories=["fire", "fire", "vote", "vote"])
+           size  miss  false_alarm  cost
+    story
+    fire      1   0.0          0.0   0.0
+    vote      1   1.0          0.0   1.0
+    """
+    trials = _Trials.of(y_true, as_decisions(y_pred, "y_pred"), stories)
+    miss, false_alarm = trials.rates()
+    cost = trials.costs(costs, normalize)
+    return pd.DataFrame(
+        {"size": trials.targets, "miss": miss, "false_alarm": false_alarm, "cost": cost},
+        index=pd.Index(trials.labels, name="story"),
+    )
+
+
+def min_tracking_cost(
+    y_true: Any,
+    y_score: Any,
+    *,
+    stories: Any = None,
+    costs: str | Costs = "nist",
+    normalize: bool = True,
+    average: str = "story",
+) -> MinimumCost:
+    """The least cost over all thresholds on a score, with one threshold for all stories.
+
+    The threshold is chosen on the answers, so this is a bound on what a tracker can do and not
+    an estimate of what it will do. Other arguments are those of `tracking_cost`.
+
+    Parameters
+    ----------
+    y_score : array-like of shape (n_trials,)
+        Finite scores, higher for the story.
+
+    Returns
+    -------
+    cost : float
+    threshold : float
+        `y_score >= threshold` gives that cost. It lies midway between two scores, where it can.
+
+    Examples
+    --------
+    >>> from sktdt.metrics import min_tracking_cost
+    >>> min_tracking_cost([1, 1, 0, 0], [4.0, 3.0, 1.0, 0.0])
+    MinimumCost(cost=0.0, threshold=2.0)
+    """
+    scores = pd.to_numeric(as_column(y_score, "y_score"), errors="coerce").astype(float)
+    if not np.isfinite(scores).all():
+        raise ScoringError(f"Row {np.isfinite(scores).argmin()}: the score is no finite number.")
+    trials = _Trials.of(y_true, scores, stories, average)
+    miss_price, alarm_price = rate_prices(costs, normalize, trials.targets, trials.others)
+    levels, level = np.unique(trials.answer, return_inverse=True)
+    misses = np.bincount(level, trials.is_target * (miss_price / trials.targets)[trials.story])
+    alarms = np.bincount(level, ~trials.is_target * (alarm_price / trials.others)[trials.story])
+    # Entry i is the cost of accepting levels[i:].
+    curve = np.append(0, misses.cumsum()) + np.append(alarms[::-1].cumsum()[::-1], 0)
+    above = np.nextafter(levels, np.inf)
+    middles = np.maximum(levels[:-1] / 2 + levels[1:] / 2, above[:-1])
+    thresholds = np.concatenate([levels[:1], middles, above[-1:]])
+    best = curve.argmin()
+    return MinimumCost(float(curve[best] / len(trials.labels)), float(thresholds[best]))
