@@ -1,0 +1,1 @@
+from ._sample import load_sample as load_sample
