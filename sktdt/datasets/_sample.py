@@ -6,7 +6,7 @@ from importlib.resources import files
 import pandas as pd
 
 COLUMNS = ["id", "date", "title", "text", "story", "kind", "phase"]
-_KIND_FILES = {"事件": "crime"}
+_KIND_FILES = {"事件": "crime", "事故": "accident", "政治": "politics", "災害": "disaster"}
 
 
 def load_sample() -> pd.DataFrame:
