@@ -1,0 +1,11 @@
+"""The command line: arguments in, files out."""
+
+import click
+
+from ._frame import PlainGroup
+
+
+@click.group(cls=PlainGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="sktdt", message="sktdt %(version)s")
+def main() -> None:
+    """Find, follow and classify the stories in Japanese news. Start with `sktdt demo`."""

@@ -1,0 +1,176 @@
+"""What the commands share: options, messages, progress and the handling of errors.
+
+Modules of this package import the library only inside a command, so that `--help` is quick.
+"""
+
+import os
+import re
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from ..io import ArticleFile
+
+Command = Callable[..., None]
+INPUT = click.Path(exists=True, allow_dash=True)
+_READER_OPTIONS = {
+    "text_column": "The column of the text, if not text or 本文.",
+    "title_column": "The column of the headline, if not title, 見出し or タイトル; '' for none.",
+    "date_column": "The column of the date, if not date or 日付; '' for none.",
+    "id_column": "The column that identifies an article, if not id; '' for none.",
+    "encoding": "The encoding, if not UTF-8, UTF-16, CP932 or EUC-JP.",
+    "sheet": "The sheet to read from a workbook.",
+}
+
+
+class PlainGroup(click.Group):
+    """Ends any failure with one plain line and a non-zero exit."""
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        try:
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_, **__: note(f"Warning: {_line(message)}")
+                sys.exit(super().main(*args, **kwargs | {"standalone_mode": False}))
+        except click.exceptions.NoArgsIsHelpError as error:
+            click.echo(error.format_message())
+            sys.exit(0)
+        except click.Abort:
+            note("Interrupted.")
+            sys.exit(130)
+        except Exception as error:
+            if os.environ.get("SKTDT_DEBUG"):
+                raise
+            note(f"Error: {_line(_explain(error))}")
+            sys.exit(getattr(error, "exit_code", 1))
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, click.ClickException):
+        return error.format_message()
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    if isinstance(error, ValueError | OSError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "Out of memory."
+    return f"{type(error).__name__}: {error} (set SKTDT_DEBUG=1 to see where)"
+
+
+def _line(message: object) -> str:
+    return " ".join(str(message).split())
+
+
+def reader_options(command: Command) -> Command:
+    """Add the options of `read_articles`, passed to the command as one dict, `reader`."""
+
+    @wraps(command)
+    def gather(**options: Any) -> None:
+        reader = {name: options.pop(name) for name in _READER_OPTIONS}
+        command(reader=reader, **options)
+
+    for name, help_ in reversed(_READER_OPTIONS.items()):
+        click.option(f"--{name.replace('_', '-')}", metavar="NAME", help=help_)(gather)
+    return gather
+
+
+def output_options(command: Command) -> Command:
+    """Add `output` and `output_format`."""
+    command = click.option(
+        "--format",
+        "output_format",
+        type=click.Choice(["jsonl", "json", "csv", "tsv", "parquet", "xlsx"]),
+        help="The output's format, if its name does not tell.",
+    )(command)
+    return click.option(
+        "-o",
+        "--output",
+        metavar="FILE",
+        help="Write to a .jsonl, .csv, .xlsx, .tsv, .json or .parquet file; - is standard output.",
+    )(command)
+
+
+jobs_option = click.option(
+    "-j",
+    "--jobs",
+    "n_jobs",
+    type=int,
+    default=-1,
+    metavar="N",
+    help="How many cores to use; all by default. The result is the same.",
+)
+
+
+def check_paths(reads: Iterable[str | None], writes: Iterable[str | None]) -> None:
+    """Refuse, before any work, to write where it is impossible or would destroy another file."""
+    from ..io._atomic import check_writable
+    from ..io._writers import choose_format
+
+    used = {Path(path).resolve() for path in reads if path not in (None, "-")}  # type: ignore[arg-type]
+    for path in writes:
+        if path is None or path == "-":
+            continue
+        check_writable(path)
+        if Path(path).resolve() in used:
+            raise ValueError(f"{path} is named twice, and would be overwritten. Choose a new name.")
+        used.add(Path(path).resolve())
+    options = click.get_current_context().params
+    if options.get("output") is not None:
+        choose_format(options["output"], options.get("output_format"))
+
+
+def open_articles(file: str, reader: dict[str, Any]) -> "ArticleFile":
+    """Read and check a file, which stays open until the command ends."""
+    from ..io import ArticleFile
+
+    with progress("Reading") as advance:
+        articles = ArticleFile(file, progress=advance, **reader)
+    return click.get_current_context().with_resource(articles)
+
+
+@contextmanager
+def progress(label: str, total: int | None = None) -> Iterator[Callable[[int], object]]:
+    """A bar on standard error, for work that lasts. Gives the function that advances it."""
+    from tqdm import tqdm
+
+    # A log file gets a line now and then, where a terminal gets a moving bar.
+    pause = 0.2 if sys.stderr.isatty() else 10
+    with tqdm(desc=label, total=total, unit=" articles", delay=pause, mininterval=pause) as bar:
+        yield bar.update
+
+
+def announce_compiling() -> None:
+    """Say so, once, if this command has to compile a kernel that is not in the cache."""
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        said = False
+
+        def on_start(self, _: event.Event) -> None:
+            if not self.said:
+                self.said = True
+                note("Compiling for this machine. Only the first run has to wait for this.")
+
+        def on_end(self, _: event.Event) -> None:
+            pass
+
+    listening = event.install_listener("numba:compile", Announcer())
+    click.get_current_context().with_resource(listening)
+
+
+def show(text: str, err: bool = False) -> None:
+    """Print a readable result. Articles' control characters must not reach the terminal."""
+    encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
+    text = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
+    click.echo(text.encode(encoding, "replace").decode(encoding), err=err)
+
+
+def note(text: str) -> None:
+    """Print a message on standard error."""
+    show(text, err=True)
