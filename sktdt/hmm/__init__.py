@@ -1,0 +1,5 @@
+"""Categorical hidden Markov models with K-best decoding, and their recursions as functions."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,184 @@
+"""Lays out checked sequences and models for the kernels, and runs them."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from .._validation import check_number, check_option
+from ._kernels import BLOCK, FILTER, SCORE, SMOOTH, best_paths, sweep
+from ._log_kernels import exact_sweep, k_best_paths
+from ._vector import LANES
+
+K_BEST_MEMORY_LIMIT = 2**30
+# About 15 ms of multiplications, which is what starting joblib's threads can cost.
+_WORK_PER_SHARD = 1e8
+_MAX_SHARDS = 16
+_NO_FLOATS, _NO_ROWS, _NO_STATES = np.empty(0), np.empty((0, 0)), np.empty(0, np.int64)
+
+
+class Model(NamedTuple):
+    """A model's arrays, each row padded to whole vectors. `reverse` is `trans` transposed."""
+
+    start: np.ndarray
+    trans: np.ndarray
+    reverse: np.ndarray
+    table: np.ndarray
+
+    @classmethod
+    def pad(cls, start: np.ndarray, trans: np.ndarray, table: np.ndarray) -> "Model":
+        """Copy arrays of shapes (states,), (states, states) and (symbols, states)."""
+        n = len(start)
+        rows = _aligned(1 + 2 * n + len(table), -(-n // LANES) * LANES)
+        rows.fill(0.0)
+        model = cls(rows[0], rows[1 : n + 1], rows[n + 1 : 2 * n + 1], rows[2 * n + 1 :])
+        model.start[:n], model.table[:, :n] = start, table
+        model.trans[:, :n], model.reverse[:, :n] = trans, trans.T
+        # Padding is always reached and never emits, so it does not look like a vanishing state.
+        model.trans[:, n:] = 1.0
+        return model
+
+    def logarithms(self) -> tuple[np.ndarray, ...]:
+        """The logarithms of the four arrays, without padding."""
+        with np.errstate(divide="ignore"):
+            return tuple(np.log(array[..., : len(self.trans)]) for array in self)
+
+
+def _aligned(n_rows: int, width: int) -> np.ndarray:
+    """An empty array in which no vector straddles two cache lines."""
+    buffer = np.empty(n_rows * width + LANES)
+    skip = -buffer.__array_interface__["data"][0] // 8 % LANES
+    return buffer[skip : skip + n_rows * width].reshape(n_rows, width)
+
+
+class Batch:
+    """Checked sequences, sorted longest first. Results come back in the order given."""
+
+    def __init__(
+        self,
+        symbols: np.ndarray,
+        lengths: np.ndarray,
+        weights: np.ndarray | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.symbols, self.lengths, self.n_jobs = symbols, lengths, n_jobs
+        self.firsts = lengths.cumsum() - lengths
+        self.weights = np.ones(len(lengths)) if weights is None else weights
+        # NumPy sorts 16-bit keys by radix.
+        keys = ~lengths.astype(np.uint16) if lengths.max() < 2**16 else -lengths
+        self._order = keys.argsort(kind="stable")
+        self._sorted = (symbols, self.firsts[self._order], lengths[self._order])
+        self._sorted_weights = self.weights[self._order]
+        self._blocks = np.arange(0, len(lengths), BLOCK)
+        self._work: dict[tuple[int, ...], tuple[np.ndarray, ...]] = {}
+
+    def log_likelihoods(self, model: Model) -> np.ndarray:
+        """The log-likelihood of each sequence, over all paths."""
+        return self._sweep(model, SCORE, self.symbols, _NO_ROWS)[0]
+
+    def filter(self, model: Model) -> tuple[np.ndarray, np.ndarray]:
+        """Each prefix's log-likelihood, and the probabilities of its last state."""
+        steps = np.arange(len(self.symbols))
+        states, prefixes = np.zeros((len(steps), len(model.start))), np.empty(len(steps))
+        self._sweep(model, FILTER, steps, states, prefixes)
+        return prefixes, np.ascontiguousarray(states[:, : len(model.trans)])
+
+    def posteriors(self, model: Model) -> tuple[np.ndarray, np.ndarray]:
+        """Each sequence's log-likelihood, and each step's state probabilities."""
+        steps = np.arange(len(self.symbols))
+        states = np.zeros((len(steps), len(model.start)))
+        log_likelihoods = self._sweep(model, SMOOTH, steps, states)[0]
+        return log_likelihoods, np.ascontiguousarray(states[:, : len(model.trans)])
+
+    def count(self, model: Model, emissions: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Log-likelihoods and expected starts and transitions; adds to the padded `emissions`."""
+        return self._sweep(model, SMOOTH, self.symbols, emissions)
+
+    def viterbi(self, model: Model, *, trace: bool = True) -> tuple[np.ndarray, np.ndarray]:
+        """Each sequence's best log-probability and, with `trace`, the states of those paths."""
+        start, trans, _, table = model.logarithms()
+        logs = tuple(Model.pad(start, trans, table))
+        found = np.empty(len(self.lengths))
+        path = np.empty(len(self.symbols), np.int64) if trace else _NO_STATES
+
+        def run(blocks: np.ndarray, work: tuple[np.ndarray, ...]) -> None:
+            best_paths(logs, (*self._sorted, blocks), work[0], found, path)
+
+        self._run(run, model, trace)
+        log_probs = self._unsort(found)
+        if trace and log_probs.min() == -np.inf:
+            path[np.repeat(log_probs == -np.inf, self.lengths)] = -1
+        return log_probs, path
+
+    def k_best(self, model: Model, k: int, direction: str) -> tuple[np.ndarray, np.ndarray]:
+        """The k best paths' log-probabilities (sequences, k) and states (k, steps)."""
+        check_number("k", k, 1, whole=True)
+        check_option("direction", direction, ("forward", "backward"))
+        n, n_steps, n_sequences = len(model.trans), len(self.symbols), len(self.lengths)
+        per_rank = 4 * n * (int(self.lengths.max()) + 5) + 8 * (n_steps + n_sequences)
+        if int(k) * per_rank > K_BEST_MEMORY_LIMIT:
+            raise ValueError(
+                f"k={k} needs {int(k) * per_rank / 2**30:.3g} GiB of memory here, over the limit "
+                f"of 1 GiB. Use k <= {K_BEST_MEMORY_LIMIT // per_rank}, or decode less at a time."
+            )
+        start, trans, reverse, table = model.logarithms()
+        backward, free = direction == "backward", np.zeros(n)
+        logs = (free, trans, start, table) if backward else (start, reverse, free, table)
+        log_probs, paths = np.full((n_sequences, k), -np.inf), np.full((k, n_steps), -1, np.int64)
+        k_best_paths(logs, (self.symbols, self.firsts, self.lengths), backward, log_probs, paths)
+        return log_probs, paths
+
+    def _sweep(
+        self,
+        model: Model,
+        mode: int,
+        targets: np.ndarray,
+        states: np.ndarray,
+        prefixes: np.ndarray = _NO_FLOATS,
+    ) -> tuple[np.ndarray, ...]:
+        """Log-likelihoods, starts and transitions. Step t's states add to `states[targets[t]]`."""
+        n, found = len(model.trans), np.empty(len(self.lengths))
+        batch = (*self._sorted, self._sorted_weights, targets)
+        shared_rows = mode == SMOOTH and targets is self.symbols
+
+        def run(blocks: np.ndarray, work: tuple[np.ndarray, ...]) -> tuple[np.ndarray, ...]:
+            rows = np.zeros_like(states) if shared_rows and blocks[0] else states
+            results = (found, prefixes, rows, np.zeros(n), np.zeros((n, n)))
+            sweep(tuple(model), (*batch, blocks), work, mode, results)
+            return results
+
+        results, *others = self._run(run, model, mode != SCORE)
+        for other in others:
+            for total, part in zip(results[2:], other[2:], strict=True):
+                if part is not total:
+                    total += part
+        if np.isnan(found.sum()):
+            chosen = np.flatnonzero(np.isnan(found))
+            exact_sweep(model.logarithms(), (*batch, chosen), mode == SMOOTH, results)
+        return self._unsort(found), *results[3:]
+
+    def _run(self, run: Callable[..., Any], model: Model, keep: bool) -> list[Any]:
+        """Call `run(blocks, work arrays)` on shards that the data decide, so n_jobs changes no sum."""
+        n, width = model.trans.shape
+        n_rows = int(self._sorted[2][:BLOCK].sum()) if keep else 2 * BLOCK
+
+        def new_work() -> tuple[np.ndarray, ...]:
+            return _aligned(n_rows, width), np.empty(n_rows), _aligned(2 * BLOCK + n, width)
+
+        n_shards = int(len(self.symbols) * (n + 8) * width / _WORK_PER_SHARD)
+        # Each shard has its own counts, which must stay small beside the data.
+        room = len(self.symbols) // len(model.table) if keep else _MAX_SHARDS
+        n_shards = min(n_shards, room, len(self._blocks), _MAX_SHARDS) // 2 * 2
+        if not n_shards:
+            if (key := (n, n_rows)) not in self._work:
+                self._work[key] = new_work()
+            return [run(self._blocks, self._work[key])]
+        shards = (self._blocks[shard::n_shards].copy() for shard in range(n_shards))
+        task = delayed(lambda blocks: run(blocks, new_work()))
+        return list(Parallel(self.n_jobs, require="sharedmem")(map(task, shards)))
+
+    def _unsort(self, values: np.ndarray) -> np.ndarray:
+        result = np.empty_like(values)
+        result[self._order] = values
+        return result

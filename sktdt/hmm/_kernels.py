@@ -1,0 +1,285 @@
+"""The forward, backward and Viterbi recursions, vectorised over states and sequences.
+
+Nothing here checks an index; `_batch.py` is the only caller. Rows of states are padded to `width`,
+a multiple of LANES. Sequences come longest first and advance in blocks of BLOCK, so that one time
+step of a block is a small matrix product. A block's lattice holds its rows in order of time, and
+within one time the sequences that have not ended yet.
+
+Scaled probabilities lose a state that falls below 1e-308 of the others. That matters only if later
+steps favour it as strongly, so each pass bounds the loss and reports NaN where it could show.
+"""
+
+import math
+from typing import Any
+
+from .._jit import kernel
+from ._vector import LANES, at, least, load, maximum, minimum, spread, store, total
+
+BLOCK = 16
+SCORE, FILTER, SMOOTH = range(3)
+_SUM, _ADD_TO, _MAX = range(3)
+
+_LEAST_STEP = 1e-50
+_LEAST_PREDICTION = 1e-180
+_LEAST_LOG_LIKELIHOOD = -640.0
+_GREATEST_BACKWARD = 1e230
+
+
+@kernel(forceinline=True)
+def _product(
+    left: Any, row_step: int, term_step: int, right: Any, out: Any, shape: Any, how: int
+) -> None:
+    """out[r] = sum over k of left[r * row_step + k * term_step] * right[k], or its max-plus twin.
+
+    `shape` is (rows, terms, width). Four rows share each load of `right`.
+    """
+    n_rows, n_terms, width = shape
+    empty = spread(-math.inf if how == _MAX else 0.0)
+    row = 0
+    while row < n_rows:
+        four = row + 4 <= n_rows
+        lane = 0
+        while lane < width:
+            cell, term = row * width + lane, row * row_step
+            a = load(out, cell) if how == _ADD_TO else empty
+            if four:
+                b = load(out, cell + width) if how == _ADD_TO else empty
+                c = load(out, cell + 2 * width) if how == _ADD_TO else empty
+                d = load(out, cell + 3 * width) if how == _ADD_TO else empty
+                for k in range(n_terms):
+                    column = load(right, k * width + lane)
+                    a = _combine(a, left[term], column, how)
+                    b = _combine(b, left[term + row_step], column, how)
+                    c = _combine(c, left[term + 2 * row_step], column, how)
+                    d = _combine(d, left[term + 3 * row_step], column, how)
+                    term += term_step
+                store(out, cell + width, b)
+                store(out, cell + 2 * width, c)
+                store(out, cell + 3 * width, d)
+            else:
+                for k in range(n_terms):
+                    a = _combine(a, left[term + k * term_step], load(right, k * width + lane), how)
+            store(out, cell, a)
+            lane += LANES
+        row += 4 if four else 1
+
+
+@kernel(forceinline=True)
+def _combine(so_far: Any, factor: float, column: Any, how: int) -> Any:
+    if how == _MAX:
+        return maximum(so_far, spread(factor) + column)
+    return so_far + spread(factor) * column
+
+
+@kernel(forceinline=True)
+def _forward(model: Any, block: Any, work: Any, width: int, keep: bool, out: Any) -> int:
+    """Write the block's log-likelihoods to `out`, and return the number of lattice rows.
+
+    A row is stored unscaled, beside the inverse of its sum. Without `keep`, two times' rows take
+    turns.
+    """
+    start, trans, _, table = model
+    symbols, firsts, lengths, size = block
+    lattice, inverses, scratch = work
+    n_states, products = len(trans), at(scratch, 0)
+    least_prediction = spread(1.0)
+    for b in range(size):
+        products[b], out[b] = 1.0, 0.0
+        for j in range(width):
+            lattice[b, j] = start[j]
+    row, before, active = 0, 0, size
+    for t in range(lengths[0]):
+        while lengths[active - 1] <= t:
+            active -= 1
+        inverse, inverse_before = at(inverses, row), at(inverses, before)
+        rows = at(lattice, row * width)
+        if t:
+            shape = (active, n_states, width)
+            _product(at(lattice, before * width), width, 1, at(trans, 0), rows, shape, _SUM)
+        for b in range(active):
+            emitted = at(table, symbols[firsts[b] + t] * width)
+            scale, mass = spread(inverse_before[b] if t else 1.0), spread(0.0)
+            for lane in range(0, width, LANES):
+                predicted = load(rows, b * width + lane) * scale
+                if t:
+                    least_prediction = minimum(least_prediction, predicted)
+                joint = predicted * load(emitted, lane)
+                store(rows, b * width + lane, joint)
+                mass = mass + joint
+            step = total(mass)
+            inverse[b] = 1.0 / step
+            products[b] *= step
+            # One logarithm serves many steps.
+            if step < _LEAST_STEP or products[b] < 1e-250:
+                out[b] += math.log(products[b]) if step >= _LEAST_STEP else math.nan
+                products[b] = 1.0
+        before, row = row, (row + active if keep else BLOCK - row)
+    for b in range(size):
+        out[b] += math.log(products[b])
+    return row if least(least_prediction) >= _LEAST_PREDICTION else -row - 1
+
+
+@kernel(forceinline=True)
+def _backward(model: Any, block: Any, work: Any, width: int, row: int, weights: Any) -> bool:
+    """Turn the lattice into weighted posteriors, and return whether they can be trusted.
+
+    The scratch's last rows get the expected transitions, short of the factor `trans`.
+    """
+    _, trans, reverse, table = model
+    symbols, firsts, lengths, size = block
+    lattice, inverses, scratch = work
+    n_states = len(trans)
+    future, message = at(scratch, 0), at(scratch, BLOCK * width)
+    pairs = at(scratch, 2 * BLOCK * width)
+    for cell in range(n_states * width):
+        pairs[cell] = 0.0
+    bound, active = spread(0.0), 0
+    for t in range(lengths[0] - 1, -1, -1):
+        going_on = active
+        while active < size and lengths[active] > t:
+            active += 1
+        row -= active
+        rows, inverse = at(lattice, row * width), at(inverses, row)
+        if going_on:
+            _product(rows, 1, width, message, pairs, (n_states, going_on, width), _ADD_TO)
+            _product(message, width, 1, at(reverse, 0), future, (going_on, n_states, width), _SUM)
+        for b in range(going_on, active):
+            for lane in range(0, width, LANES):
+                store(future, b * width + lane, spread(weights[b] * inverse[b]))
+        active_before = active
+        while active_before < size and lengths[active_before] >= t:
+            active_before += 1
+        for b in range(active):
+            emitted = at(table, symbols[firsts[b] + t] * width)
+            scale = spread(inverse[b - active_before] if t else 1.0)
+            for lane in range(0, width, LANES):
+                cell = b * width + lane
+                backward = load(future, cell)
+                bound = bound + backward
+                store(rows, cell, load(rows, cell) * backward)
+                store(message, cell, backward * scale * load(emitted, lane))
+    return total(bound) < _GREATEST_BACKWARD
+
+
+@kernel(forceinline=True)
+def _collect(block: Any, work: Any, width: int, targets: Any, states: Any, steps: Any) -> None:
+    """Add each lattice row to row `targets[position]` of `states`; scale it if `steps` is wanted."""
+    _, firsts, lengths, size = block
+    lattice, inverses, _ = work
+    row, active, scaled = 0, size, len(steps) > 0
+    for t in range(lengths[0]):
+        while lengths[active - 1] <= t:
+            active -= 1
+        for b in range(active):
+            position = firsts[b] + t
+            source, target = at(lattice, row * width), at(states, targets[position] * width)
+            scale = spread(inverses[row] if scaled else 1.0)
+            for lane in range(0, width, LANES):
+                store(target, lane, load(target, lane) + load(source, lane) * scale)
+            if scaled:
+                steps[position] = (steps[position - 1] if t else 0.0) - math.log(inverses[row])
+            row += 1
+
+
+@kernel(forceinline=True)
+def _sweep(model: Any, batch: Any, work: Any, width: int, mode: int, results: Any) -> None:
+    symbols, firsts, lengths, weights, targets, blocks = batch
+    log_likelihoods, prefixes, states, start_counts, trans_counts = results
+    trans = model[1]
+    for first in blocks:
+        size = min(BLOCK, len(lengths) - first)
+        block = (at(symbols, 0), at(firsts, first), at(lengths, first), size)
+        out = at(log_likelihoods, first)
+        n_rows = _forward(model, block, work, width, mode != SCORE, out)
+        mixed, trusted = n_rows >= 0, True
+        for b in range(size):
+            if mode != SMOOTH and not mixed and out[b] < _LEAST_LOG_LIKELIHOOD:
+                out[b] = math.nan
+            trusted &= not math.isnan(out[b])
+        if mode == SCORE:
+            continue
+        if mode == SMOOTH and trusted:
+            n_rows = n_rows if mixed else -n_rows - 1
+            trusted = _backward(model, block, work, width, n_rows, at(weights, first))
+        if not trusted:
+            for b in range(size):
+                out[b] = math.nan
+            continue
+        _collect(block, work, width, at(targets, 0), states, prefixes)
+        if mode == SMOOTH:
+            lattice, pairs = at(work[0], 0), at(work[2], 2 * BLOCK * width)
+            for i in range(len(trans)):
+                for b in range(size):
+                    start_counts[i] += lattice[b * width + i]
+                for j in range(len(trans)):
+                    trans_counts[i, j] += pairs[i * width + j] * trans[i, j]
+
+
+@kernel
+def sweep(model: Any, batch: Any, work: Any, mode: int, results: Any) -> None:
+    """Run the forward pass over some blocks of a batch, and in mode SMOOTH the backward pass."""
+    width = len(model[0])
+    # With a constant width, the loops over lanes are compiled away.
+    if width == LANES:
+        _sweep(model, batch, work, LANES, mode, results)
+    else:
+        _sweep(model, batch, work, width, mode, results)
+
+
+@kernel(forceinline=True)
+def _best_block(model: Any, block: Any, lattice: Any, width: int, out: Any, path: Any) -> None:
+    start, trans, reverse, table = model
+    symbols, firsts, lengths, size = block
+    n_states, keep, states = len(trans), len(path) > 0, at(path, 0)
+    row, before, active = 0, 0, size
+    for t in range(lengths[0]):
+        rows = at(lattice, row * width)
+        if t:
+            shape = (active, n_states, width)
+            _product(at(lattice, before * width), width, 1, at(trans, 0), rows, shape, _MAX)
+        for b in range(active):
+            emitted = at(table, symbols[firsts[b] + t] * width)
+            for lane in range(0, width, LANES):
+                reached = load(rows, b * width + lane) if t else load(at(start, 0), lane)
+                store(rows, b * width + lane, reached + load(emitted, lane))
+        before, row = row, (row + active if keep else BLOCK - row)
+        # Ties go as in hmmlearn: to the lowest last state, then to the highest state before it.
+        while active and lengths[active - 1] == t + 1:
+            active -= 1
+            best, state = -math.inf, 0
+            for j in range(n_states):
+                if rows[active * width + j] > best:
+                    best, state = rows[active * width + j], j
+            out[active] = best
+            if keep:
+                states[firsts[active] + t] = state
+    if not keep:
+        return
+    for t in range(lengths[0] - 1, -1, -1):
+        going_on = active
+        while active < size and lengths[active] > t:
+            active += 1
+        row -= active
+        for b in range(going_on):
+            scores = at(lattice, (row + b) * width)
+            into = at(reverse, states[firsts[b] + t + 1] * width)
+            best, state = -math.inf, 0
+            for j in range(n_states):
+                score = scores[j] + into[j]
+                state = j if score >= best else state
+                best = max(best, score)
+            states[firsts[b] + t] = state
+
+
+@kernel
+def best_paths(model: Any, batch: Any, lattice: Any, log_probs: Any, path: Any) -> None:
+    """Run Viterbi over some blocks, on a model of logarithms. An empty `path` is not traced."""
+    symbols, firsts, lengths, blocks = batch
+    width = len(model[0])
+    for first in blocks:
+        size = min(BLOCK, len(lengths) - first)
+        block = (at(symbols, 0), at(firsts, first), at(lengths, first), size)
+        if width == LANES:
+            _best_block(model, block, lattice, LANES, at(log_probs, first), path)
+        else:
+            _best_block(model, block, lattice, width, at(log_probs, first), path)

@@ -1,0 +1,148 @@
+"""Baum-Welch, and the models that it starts from."""
+
+import sys
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from hmmlearn.base import ConvergenceMonitor
+
+from .._jit import kernel
+from ._batch import Batch, Model
+from ._checks import check_nonnegative
+from ._vector import LANES, at, load, maximum, spread, store
+
+
+class Monitor(ConvergenceMonitor):
+    """hmmlearn's monitor, except that running out of iterations is not convergence."""
+
+    def report(self, log_prob: float) -> None:
+        """Record one iteration's log-likelihood. Under priors it may rightly fall."""
+        self.history.append(log_prob)
+        self.iter += 1
+        if self.verbose:
+            line = self._template.format(iter=self.iter, log_prob=log_prob, delta=self._gain)
+            print(line, file=sys.stderr)
+
+    @property
+    def _gain(self) -> float:
+        return self.history[-1] - self.history[-2] if len(self.history) > 1 else np.nan
+
+    @property
+    def converged(self) -> bool:
+        """Whether the last iteration gained less than `tol`."""
+        return bool(self._gain < self.tol)
+
+
+def pseudocounts(priors: dict[str, Any], shape: tuple[int, int]) -> Model:
+    """The named start, transition and emission priors less one, laid out like a model."""
+    n, arrays = shape[0], []
+    for (name, prior), size in zip(priors.items(), ((n,), (n, n), shape), strict=True):
+        values = check_nonnegative(name, prior) - 1
+        try:
+            arrays.append(np.broadcast_to(values, size))
+        except ValueError:
+            raise ValueError(f"{name} of shape {values.shape} does not fit shape {size}.") from None
+    return Model.pad(arrays[0], arrays[1], arrays[2].T)
+
+
+def initial_arrays(
+    letters: str, topology: str, shape: tuple[int, int], batch: Batch, random: Any, seed: Any
+) -> dict[str, np.ndarray]:
+    """Starting values for the arrays named by `letters`. Ergodic ones are hmmlearn's own draws."""
+    n, arrays = shape[0], {}
+    if topology == "left-to-right":
+        stay = max(0.5, 1 - n / batch.lengths.mean())
+        ahead = np.arange(n) - np.arange(n)[:, None]
+        trans = np.where(ahead > 0, (1 - stay) * 0.75 * 0.25 ** (abs(ahead) - 1.0), 0.0)
+        trans += stay * np.eye(n)
+        place = np.arange(len(batch.symbols)) - np.repeat(batch.firsts, batch.lengths)
+        states = place * n // np.repeat(batch.lengths, batch.lengths)
+        weights = np.repeat(batch.weights, batch.lengths)
+        counts = np.bincount(states * shape[1] + batch.symbols, weights, n * shape[1])
+        counts = counts.reshape(shape)
+        # The pooled share lets a symbol move to a state that the even cut did not give it to.
+        counts += (counts.mean(axis=0) + 1e-3 * counts.mean()) * random.uniform(0.1, 1, shape)
+        arrays = {"s": np.eye(n)[0], "t": trans, "e": counts}
+        return {name: arrays[name] / arrays[name].sum(-1, keepdims=True) for name in letters}
+    if "s" in letters:
+        arrays["s"] = random.dirichlet(np.full(n, 1 / n))
+    if "t" in letters:
+        arrays["t"] = random.dirichlet(np.full(n, 1 / n), size=n)
+    if "e" in letters:
+        if isinstance(seed, Integral):
+            random.seed(seed)
+        draws = random.rand(*shape)
+        arrays["e"] = draws / draws.sum(axis=1, keepdims=True)
+    return arrays
+
+
+@kernel
+def _update_rows(rows: Any, counts: Any, pseudocounts: Any) -> None:
+    """Re-estimate distributions. Zeros stay, and a row with no count at all stays as it is."""
+    for i in range(counts.shape[0]):
+        mass = 0.0
+        for j in range(counts.shape[1]):
+            counts[i, j] = max(counts[i, j] + pseudocounts[i, j], 0.0) if rows[i, j] else 0.0
+            mass += counts[i, j]
+        for j in range(counts.shape[1] if mass else 0):
+            rows[i, j] = counts[i, j] / mass
+
+
+@kernel
+def _update_table(table: Any, counts: Any, pseudocounts: Any, scales: Any) -> None:
+    """Re-estimate the columns of `table`, and clear `counts`. A column with no count stays."""
+    n_symbols, width = table.shape
+    probs, seen, extra, zero = at(table, 0), at(counts, 0), at(pseudocounts, 0), spread(0.0)
+    for lane in range(0, width, LANES):
+        mass = zero
+        for cell in range(lane, n_symbols * width, width):
+            mass = mass + maximum(load(seen, cell) + load(extra, cell), zero)
+        store(at(scales, 0), 0, mass)
+        for j in range(LANES):
+            # The inverse of a smaller mass would overflow.
+            counted = scales[j] > 1e-300
+            scales[j], scales[LANES + j] = (1 / scales[j], 0.0) if counted else (0.0, 1.0)
+        scale, kept = load(at(scales, 0), 0), load(at(scales, 0), LANES)
+        for cell in range(lane, n_symbols * width, width):
+            count = maximum(load(seen, cell) + load(extra, cell), zero)
+            store(probs, cell, count * scale + load(probs, cell) * kept)
+            store(seen, cell, zero)
+
+
+def baum_welch(
+    model: Model, batch: Batch, priors: Model, params: str, n_iter: int, monitor: Any
+) -> None:
+    """Improve the arrays of `model` that `params` names, in place."""
+    n = len(model.trans)
+    emissions, scales = np.zeros_like(model.table), np.empty(2 * LANES)
+    used = slice(None) if batch.weights.all() else batch.weights > 0
+    for _ in range(n_iter):
+        log_likelihoods, starts, transitions = batch.count(model, emissions)
+        total = float(log_likelihoods[used] @ batch.weights[used])
+        if total == -np.inf:
+            raise ValueError(
+                f"Sequence {np.argmax((log_likelihoods == -np.inf) & (batch.weights > 0))} is "
+                "impossible under the model, so nothing can be learned from it. Look for zeros "
+                "in the matrices that were set by hand, or priors below 1."
+            )
+        if "s" in params:
+            _update_rows(model.start[None], starts[None], priors.start[None])
+        if "t" in params:
+            _update_rows(model.trans, transitions, priors.trans)
+            model.reverse[:, :n] = model.trans[:, :n].T
+        if "e" in params:
+            _update_table(model.table, emissions, priors.table, scales)
+        monitor.report(total)
+        if monitor.converged:
+            break
+
+
+def objective(model: Model, batch: Batch, priors: Model) -> float:
+    """What Baum-Welch raises: the weighted log-likelihood plus the log density of the priors."""
+    used = batch.weights > 0
+    total = batch.log_likelihoods(model)[used] @ batch.weights[used]
+    for name in ("start", "trans", "table"):
+        probs, extra = getattr(model, name), getattr(priors, name)
+        total += extra[probs > 0] @ np.log(probs[probs > 0])
+    return float(total)

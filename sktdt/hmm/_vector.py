@@ -1,0 +1,132 @@
+"""A numba type of eight floats that live in SIMD registers, and unchecked pointers to load it from.
+
+A model has too few states for numba to vectorise a loop over them. LLVM maps this type to whatever
+registers the processor has. After a change here, delete the kernels' cache: numba will not notice.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 8
+_IR_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_IR_INDEX = ir.IntType(32)
+
+
+class _VectorType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="sktdt.Vector")
+
+
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _IR_VECTOR)
+
+
+_VECTOR = _VectorType()
+
+
+def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_IR_INDEX, len(lanes))(lanes))
+
+
+def _add(builder: Any, a: Any, b: Any) -> Any:
+    return builder.fadd(a, b, flags=["contract"])
+
+
+def _multiply(builder: Any, a: Any, b: Any) -> Any:
+    return builder.fmul(a, b, flags=["contract"])
+
+
+def _larger(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+def _smaller(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+def _lane_by_lane(emit: Callable[..., Any]) -> Any:
+    def operation(typing: Any, a: Any, b: Any) -> Any:
+        return _VECTOR(_VECTOR, _VECTOR), lambda _, builder, __, args: emit(builder, *args)
+
+    return intrinsic(operation)
+
+
+def _across_lanes(emit: Callable[..., Any]) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector, lanes = args[0], list(range(LANES))
+        while half := len(lanes) // 2:
+            low, high = lanes[:half], lanes[half:]
+            vector = emit(builder, _shuffle(builder, vector, low), _shuffle(builder, vector, high))
+            lanes = low
+        return builder.extract_element(vector, _IR_INDEX(0))
+
+    return intrinsic(lambda typing, vector: (types.float64(_VECTOR), generate))
+
+
+def _define_operator(symbol: Callable[..., Any], emit: Callable[..., Any]) -> None:
+    operation = _lane_by_lane(emit)
+
+    @overload(symbol)
+    def implement(a, b):  # type: ignore[no-untyped-def]
+        return (lambda a, b: operation(a, b)) if a == b == _VECTOR else None
+
+
+_define_operator(operator.add, _add)
+_define_operator(operator.mul, _multiply)
+maximum, minimum = _lane_by_lane(_larger), _lane_by_lane(_smaller)
+total, least = _across_lanes(_add), _across_lanes(_smaller)
+
+
+@intrinsic
+def spread(typing: Any, value: Any) -> Any:
+    """A vector with `value` in every lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = builder.insert_element(_IR_VECTOR(ir.Undefined), args[0], _IR_INDEX(0))
+        return _shuffle(builder, vector, [0] * LANES)
+
+    return _VECTOR(types.float64), generate
+
+
+@intrinsic
+def at(typing: Any, array: Any, offset: Any) -> Any:
+    """A pointer to element `offset` of a C-contiguous array, which the caller must keep alive."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
+
+    if array.layout != "C":
+        return None
+    return types.CPointer(array.dtype)(array, types.intp), generate
+
+
+def _address(builder: Any, pointer: Any, offset: Any) -> Any:
+    return builder.bitcast(builder.gep(pointer, [offset]), _IR_VECTOR.as_pointer())
+
+
+@intrinsic
+def load(typing: Any, pointer: Any, offset: Any) -> Any:
+    """The vector that starts at `pointer[offset]`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(builder, *args), align=8)
+
+    return _VECTOR(types.CPointer(types.float64), types.intp), generate
+
+
+@intrinsic
+def store(typing: Any, pointer: Any, offset: Any, vector: Any) -> Any:
+    """Write `vector` from `pointer[offset]` on."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[2], _address(builder, args[0], args[1]), align=8)
+        return context.get_dummy_value()
+
+    return types.none(types.CPointer(types.float64), types.intp, _VECTOR), generate
