@@ -1,0 +1,5 @@
+"""Saving fitted estimators, and streams that continue from one run to the next."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
