@@ -11,3 +11,12 @@ from ._detection import detection_scores as detection_scores
 from ._detection import first_stories as first_stories
 from ._detection import first_story_cost as first_story_cost
 from ._errors import ScoringError as ScoringError
+from ._intervals import bcubed_interval as bcubed_interval
+from ._intervals import bootstrap_interval as bootstrap_interval
+from ._scorers import DetectionScorer as DetectionScorer
+from ._scorers import bcubed_scorer as bcubed_scorer
+from ._scorers import detection_cost_scorer as detection_cost_scorer
+from ._scorers import first_story_cost_scorer as first_story_cost_scorer
+from ._scorers import min_tracking_cost_scorer as min_tracking_cost_scorer
+from ._scorers import pairwise_f1_scorer as pairwise_f1_scorer
+from ._scorers import tracking_cost_scorer as tracking_cost_scorer

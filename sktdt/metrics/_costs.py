@@ -76,6 +76,29 @@ class MinimumCost(NamedTuple):
     threshold: float
 
 
+def _as_scores(values: Any) -> np.ndarray:
+    scores = pd.to_numeric(as_column(values, "y_score"), errors="coerce").astype(float)
+    if not np.isfinite(scores).all():
+        raise ScoringError(f"Row {np.isfinite(scores).argmin()}: the score is no finite number.")
+    return scores
+
+
+def _n_columns(y: Any) -> int:
+    shape = np.array(y, dtype=object).shape if isinstance(y, list) else getattr(y, "shape", ())
+    return shape[1] if len(shape) == 2 else 1
+
+
+def _stack_columns(y_true: Any, y_pred: Any, stories: Any) -> tuple[np.ndarray, ...]:
+    """Tables with a column for each story as one run of trials, and the story of each."""
+    if stories is not None:
+        raise ScoringError("Give either a column for each story or `stories`, not both.")
+    truth, answer = np.asarray(y_true), np.asarray(y_pred)
+    if truth.shape != answer.shape:
+        raise ScoringError(f"The shapes differ: y_true is {truth.shape}, y_pred {answer.shape}.")
+    names = np.array(getattr(y_true, "columns", range(truth.shape[1])), dtype=object)
+    return truth.ravel("F"), answer.ravel("F"), names.repeat(len(truth))
+
+
 @dataclass(frozen=True)
 class _Trials:
     """The labelled trials: is this article in this story, and what did the system say?"""
@@ -88,9 +111,14 @@ class _Trials:
     others: np.ndarray
 
     @classmethod
-    def of(cls, y_true: Any, answer: np.ndarray, stories: Any, average: str = "story") -> Self:
+    def of(
+        cls, y_true: Any, y_pred: Any, stories: Any, average: str = "story", *, scores: bool = False
+    ) -> Self:
         check_option("average", average, ("story", "article"))
+        if _n_columns(y_true) > 1:
+            y_true, y_pred, stories = _stack_columns(y_true, y_pred, stories)
         truth = as_decisions(y_true, "y_true", allow_missing=True)
+        answer = _as_scores(y_pred) if scores else as_decisions(y_pred, "y_pred")
         check_lengths(y_true=truth, y_pred=answer)
         story, labels = np.zeros(len(truth), dtype=int), np.array([0])
         if stories is not None and len(truth):
@@ -145,7 +173,7 @@ def error_rates(
     >>> error_rates([1, 1, 0, 0, 0, 0], [1, 0, 1, 0, 0, 0])
     ErrorRates(miss=0.5, false_alarm=0.25)
     """
-    trials = _Trials.of(y_true, as_decisions(y_pred, "y_pred"), stories, average)
+    trials = _Trials.of(y_true, y_pred, stories, average)
     return ErrorRates(*(float(rate.mean()) for rate in trials.rates()))
 
 
@@ -162,9 +190,9 @@ def tracking_cost(
 
     Parameters
     ----------
-    y_true : array-like of shape (n_trials,)
+    y_true : array-like of shape (n_trials,) or (n_articles, n_stories)
         1 for the story and 0 for background. None and NaN are left out.
-    y_pred : array-like of shape (n_trials,)
+    y_pred : array-like of the same shape
         1 for accepted and 0 for rejected.
     stories : array-like of shape (n_trials,), optional
         The story that each trial was tracking, when several stories' trials are joined.
@@ -181,7 +209,7 @@ def tracking_cost(
     >>> round(tracking_cost([1, 1, 0, 0, 0, 0], [1, 0, 1, 0, 0, 0]), 3)
     1.725
     """
-    trials = _Trials.of(y_true, as_decisions(y_pred, "y_pred"), stories, average)
+    trials = _Trials.of(y_true, y_pred, stories, average)
     return float(trials.costs(costs, normalize).mean())
 
 
@@ -209,7 +237,7 @@ def tracking_scores(
     fire      1   0.0          0.0   0.0
     vote      1   1.0          0.0   1.0
     """
-    trials = _Trials.of(y_true, as_decisions(y_pred, "y_pred"), stories)
+    trials = _Trials.of(y_true, y_pred, stories)
     miss, false_alarm = trials.rates()
     cost = trials.costs(costs, normalize)
     return pd.DataFrame(
@@ -234,7 +262,7 @@ def min_tracking_cost(
 
     Parameters
     ----------
-    y_score : array-like of shape (n_trials,)
+    y_score : array-like of the shape of `y_true`
         Finite scores, higher for the story.
 
     Returns
@@ -249,10 +277,7 @@ def min_tracking_cost(
     >>> min_tracking_cost([1, 1, 0, 0], [4.0, 3.0, 1.0, 0.0])
     MinimumCost(cost=0.0, threshold=2.0)
     """
-    scores = pd.to_numeric(as_column(y_score, "y_score"), errors="coerce").astype(float)
-    if not np.isfinite(scores).all():
-        raise ScoringError(f"Row {np.isfinite(scores).argmin()}: the score is no finite number.")
-    trials = _Trials.of(y_true, scores, stories, average)
+    trials = _Trials.of(y_true, y_score, stories, average, scores=True)
     miss_price, alarm_price = rate_prices(costs, normalize, trials.targets, trials.others)
     levels, level = np.unique(trials.answer, return_inverse=True)
     misses = np.bincount(level, trials.is_target * (miss_price / trials.targets)[trials.story])

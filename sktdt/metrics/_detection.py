@@ -9,7 +9,7 @@ from .._validation import check_option
 from ._clustering import Overlaps
 from ._costs import Costs, rate_prices
 from ._errors import ScoringError
-from ._labels import check_lengths, encode_clusters, encode_labelled
+from ._labels import check_lengths, encode_clusters, encode_labelled, time_order
 
 
 def detection_scores(
@@ -90,13 +90,7 @@ def detection_cost(
 
 def _labelled_in_order(stories: np.ndarray, dates: Any) -> np.ndarray:
     """The labelled rows by date, with ties in input order."""
-    order = np.arange(len(stories))
-    if dates is not None:
-        from ..io import parse_dates
-
-        times = parse_dates(dates)
-        check_lengths(y_true=stories, dates=times)
-        order = np.argsort(times, kind="stable")
+    order = time_order(dates, len(stories))
     return order[stories[order] >= 0]
 
 

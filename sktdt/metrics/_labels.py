@@ -1,12 +1,13 @@
 """Labels, decisions and scores as users give them, turned into checked arrays."""
 
-from collections.abc import Sized
+from collections.abc import Mapping, Sized
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._validation import as_samples
+from ..io import parse_dates
 from ._errors import ScoringError
 
 
@@ -70,3 +71,28 @@ def as_decisions(values: Any, name: str, *, allow_missing: bool = False) -> np.n
             f"Row {row}: {name} must be 1 (the story) or 0 (background), but is {found!r}."
         )
     return decisions
+
+
+def n_rows(X: Any) -> int:
+    """The number of samples; a sparse matrix has no `len`."""
+    return X.shape[0] if hasattr(X, "shape") else len(X)
+
+
+def dates_of(X: Any) -> Any:
+    """The `date` column of a frame or of a list of dicts, or None."""
+    if "date" in list(getattr(X, "columns", ())):
+        return X["date"]
+    if isinstance(X, list) and any(isinstance(row, Mapping) and "date" in row for row in X):
+        return [row.get("date") for row in X]
+    return None
+
+
+def time_order(dates: Any, n: int) -> np.ndarray:
+    """The positions of `n` rows by date, with ties in input order. Numbers serve as times."""
+    if dates is None:
+        return np.arange(n)
+    times = np.asarray(dates)
+    if times.dtype.kind not in "iuf" or np.isnan(times).any():
+        times = parse_dates(dates)
+    check_lengths(articles=range(n), dates=times)
+    return np.argsort(times, kind="stable")

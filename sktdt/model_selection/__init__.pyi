@@ -1,0 +1,2 @@
+from ._split import SeedSplit as SeedSplit
+from ._split import StreamSplit as StreamSplit
