@@ -196,9 +196,9 @@ class Reader:
                 n_rows, n_lines = n_rows + 1, reader.line_num
         except csv.Error:
             raise ValueError(
-                f"{self.name}, row {n_rows + 1} (line {n_lines + 1}): a cell opens with a quotation "
-                'mark that does not close at its end. Quote the whole cell and write each " in it '
-                'as "".'
+                f"{self.name}, row {n_rows + 1} (line {n_lines + 1}): a cell opens with a "
+                "quotation mark that does not close at its end. Quote the whole cell and write "
+                'each " in it as "".'
             ) from None
 
     def _workbook(self, file: IO[bytes], size: int) -> Table:
@@ -214,7 +214,9 @@ class Reader:
             if self.sheet is not None and self.sheet not in names:
                 raise ValueError(f"{self.name} has no sheet {self.sheet!r}, only {names}.")
             sheets = {
-                name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                    skip_empty_area=False
+                )
                 for name in (names if self.sheet is None else [self.sheet])
             }
         except (CalamineError, zipfile.BadZipFile) as error:
@@ -278,9 +280,9 @@ class Reader:
                 if len(row) != len(names):
                     if len(row) < needed or not _is_blank(row[len(names) :]):
                         raise ValueError(
-                            f"{self.name}, row {number}: {len(row)} cell{'s' * (len(row) > 1)}, but "
-                            f"the header has {len(names)}. Put quotation marks around a cell that "
-                            "holds a delimiter or a line break, and delete notes and totals."
+                            f"{self.name}, row {number}: the header has {len(names)} cells and "
+                            f"this row {len(row)}. Put quotation marks around a cell that holds a "
+                            "delimiter or a line break, and delete any notes or totals."
                         )
                     row += [""] * (len(names) - len(row))
                 yield number, dict(zip(header, row, strict=False))

@@ -83,7 +83,7 @@ def encode(value: Any, put_array: Callable[[np.ndarray], str]) -> Any:
                 f"Cannot save a {name}: the format holds only sktdt's own estimators, Pipelines of "
                 f"them, and plain data.{advice}"
             )
-        params = {key: walk(item) for key, item in value.get_params(deep=False).items()}
+        params = {key: walk(item) for key, item in _stored(value.get_params(deep=False)).items()}
         state = None
         if hasattr(value, "_export_state") and _is_fitted(value):
             state = {key: walk(item) for key, item in value._export_state().items()}
@@ -136,7 +136,7 @@ def decode(node: Any, get_array: Callable[[str], np.ndarray]) -> Any:
         name = body["class"]
         if name not in ESTIMATORS:
             raise UnknownToThisRelease(f"an estimator called {name!r}")
-        params = {key: walk(item) for key, item in body["params"].items()}
+        params = {key: walk(item) for key, item in _stored(body["params"]).items()}
         class_ = _estimator_class(name)
         known = (class_([]) if name == "Pipeline" else class_()).get_params(deep=False)
         if unknown := params.keys() - known.keys():
@@ -147,6 +147,11 @@ def decode(node: Any, get_array: Callable[[str], np.ndarray]) -> Any:
         return result
 
     return walk(node)
+
+
+def _stored(params: dict[str, Any]) -> dict[str, Any]:
+    """A Pipeline's `memory` is a folder of pickles, which a file must not be able to name."""
+    return {key: value for key, value in params.items() if key != "memory"}
 
 
 def _estimator_class(name: str) -> Any:
