@@ -2,10 +2,18 @@
 
 import click
 
+from ._demo import demo
+from ._detect import detect
 from ._frame import PlainGroup
+from ._track import track
 
 
 @click.group(cls=PlainGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="sktdt", message="sktdt %(version)s")
 def main() -> None:
     """Find, follow and classify the stories in Japanese news. Start with `sktdt demo`."""
+
+
+main.add_command(demo)
+main.add_command(detect)
+main.add_command(track)

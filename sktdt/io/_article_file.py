@@ -144,6 +144,13 @@ class ArticleFile:
                 columns[role] = self.dates if positions is None else self.dates[positions]
         return pd.DataFrame(columns)
 
+    def ids(self, positions: Iterable[int] | None = None) -> list[str]:
+        """The ids of these rows, or of all, as text; with no id column, their numbers from 1."""
+        positions = range(len(self)) if positions is None else positions
+        if "id" not in self.roles:
+            return [str(position + 1) for position in positions]
+        return [_as_prose(as_label(row.get(self.roles["id"]))) for row in self.rows(positions)]
+
     def has_column(self, name: str) -> bool:
         """Whether a column has this name, apart from case and width."""
         return bool(matching(self.columns, name))

@@ -1,0 +1,108 @@
+"""`sktdt detect`."""
+
+import sys
+from typing import Any
+
+import click
+
+from . import _frame as frame
+from ._state import hold, note_repeats, open_stream, stream_options
+from ._summaries import count, largest_stories
+
+
+@click.command()
+@click.argument("file", type=frame.INPUT)
+@frame.output_options
+@stream_options
+@click.option(
+    "--mode",
+    type=click.Choice(["online", "retrospective"]),
+    help="online, the default, never looks ahead; retrospective uses the whole file.",
+)
+@click.option(
+    "--threshold",
+    type=click.FloatRange(0, 1),
+    help="The similarity needed to join a story. Higher gives smaller stories.",
+)
+@click.option(
+    "--top", type=click.IntRange(0), default=10, help="How many stories to list; 10 by default."
+)
+@frame.jobs_option
+@frame.reader_options
+def detect(
+    file: str,
+    output: str | None,
+    output_format: str | None,
+    report: str | None,
+    state: str | None,
+    user_dictionary: str | None,
+    mode: str | None,
+    threshold: float | None,
+    top: int,
+    n_jobs: int,
+    reader: dict[str, Any],
+) -> None:
+    """Group articles into stories.
+
+    FILE is CSV, TSV, JSON Lines, JSON, Parquet, xlsx, a folder of .txt files, or - for standard
+    input. The output is its rows, in their order, with a story_id column added.
+
+    \b
+    Examples:
+      sktdt detect news.csv -o stories.csv
+      sktdt detect today.xlsx --state news.sktdt --report today.html
+    """
+    if state is not None and mode == "retrospective":
+        raise click.UsageError(
+            "--state keeps each article's story, which --mode retrospective would redraw. Use one."
+        )
+    frame.check_paths(reads=[file, user_dictionary], writes=[output, report, state])
+    hold(state)
+    articles = frame.open_articles(file, reader)
+    frame.announce_compiling()
+    from .. import StoryDetector
+    from ..persistence import DetectionStream
+
+    stream = open_stream(
+        DetectionStream,
+        StoryDetector,
+        state,
+        mode="online" if state else mode,
+        clusterer__threshold=threshold,
+        extractor__user_dictionary=user_dictionary,
+        n_jobs=n_jobs,
+    )
+    with frame.progress("Detecting", len(articles)) as advance:
+        added = stream.add(articles, advance)
+    labels = stream.labels(added)
+    note_repeats(len(articles), len(added.new_rows))
+
+    if output is None and (output_format or not sys.stdout.isatty()):
+        output = "-"
+    if output is not None:
+        articles.write(output, {"story_id": labels}, output_format)
+    stories = stream.estimator.stories() if len(articles) else None
+    if report is not None:
+        from ..report import detection_report
+
+        rows = added.distinct_rows
+        detection_report(articles.frame(rows), labels[rows], stories=stories, n_jobs=n_jobs).save(
+            report
+        )
+    # Last, so that any failure above leaves the stream where it was.
+    if state is not None and len(added.new_rows):
+        stream.save(state)
+
+    frame.show(_summary(stories, labels, len(added.distinct_rows), top), err=output == "-")
+    if output is None and report is None:
+        frame.note("\nAdd -o stories.csv for every row's story, or --report page.html to browse.")
+
+
+def _summary(stories: Any, labels: Any, n_articles: int, top: int) -> str:
+    if stories is None:
+        return "No articles."
+    present = stories[stories["story_id"].isin(labels)]
+    text = f"{count(n_articles, 'article')} in {count(len(present), 'story', 'stories')}"
+    if (n_ever := stories["size"].sum()) > n_articles:
+        text += f" (the stream so far: {n_ever:,} in {len(stories):,})"
+    return f"{text}. The largest:\n\n{largest_stories(present, top)}" if top else f"{text}."

@@ -1,0 +1,63 @@
+"""What `detect` and `track` share: the state file, the report and the model's options."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ._frame import Command, note
+
+
+def stream_options(command: Command) -> Command:
+    """Add `report`, `state` and `user_dictionary`."""
+    options = [
+        click.option("--report", metavar="PAGE.html", help="Also write a self-contained web page."),
+        click.option(
+            "--state",
+            metavar="PATH",
+            help="Continue the stream saved here, or start one. No article is counted twice.",
+        ),
+        click.option(
+            "--user-dictionary",
+            type=click.Path(exists=True, dir_okay=False, resolve_path=True),
+            help="A compiled MeCab dictionary of your own words.",
+        ),
+    ]
+    for option in reversed(options):
+        option(command)
+    return command
+
+
+def hold(state: str | None) -> None:
+    """Be the state's only writer until the command ends."""
+    if state is not None:
+        from ..persistence import lock
+
+        click.get_current_context().with_resource(lock(state))
+
+
+def open_stream(kind: Any, build: Callable[[], Any], state: str | None, **params: Any) -> Any:
+    """The saved stream, or else a new one. `params` that are None were not given."""
+    given = {name: value for name, value in params.items() if value is not None}
+    if state is None or not Path(state).exists():
+        if state is not None:
+            note(f"Starting a new stream in {state}.")
+        return kind(build().set_params(**given))
+    stream = kind.load(state)
+    stream.estimator.set_params(n_jobs=given.pop("n_jobs"))
+    saved = stream.estimator.get_params()
+    for name, value in given.items():
+        if saved[name] != value:
+            option = "--" + name.rpartition("__")[2].replace("_", "-")
+            raise ValueError(
+                f"{state} was started with {option} {saved[name]}, not {value}. Leave the option "
+                "out to continue it, or use another state file."
+            )
+    return stream
+
+
+def note_repeats(n_rows: int, n_new: int) -> None:
+    """Say how many rows were not new."""
+    if n_new < n_rows:
+        note(f"{n_rows - n_new:,} of {n_rows:,} rows were seen before and are not counted again.")

@@ -1,0 +1,59 @@
+"""Results laid out for reading in a terminal."""
+
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+
+def count(number: int, one: str, many: str | None = None) -> str:
+    """A number with its noun."""
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def largest_stories(stories: Any, top: int) -> str:
+    """Two lines for each of the `top` largest rows of a detector's `stories()`."""
+    lines = [f"{'story':>7} {'articles':>8}"]
+    for story in stories.nlargest(top, "size").itertuples():
+        dates = _span(story.first_date, story.last_date)
+        lines.append(f"{story.story_id:>7} {story.size:>8,}  {_clip(story.headline, 60)}")
+        lines.append(f"{'':18}{_clip(dates + '  ' * bool(dates) + _words(story.keywords), 60)}")
+    return "\n".join(lines)
+
+
+def timeline_by_phase(timeline: Any, ids: Sequence[str]) -> str:
+    """Each story of a tracker's `timeline()`, phase by phase; `ids` has one id for each row."""
+    lines = []
+    width = max(map(len, ids), default=0)
+    for name, story in timeline.assign(id=ids).groupby("story", sort=False):
+        title = "The story" if timeline["story"].nunique() == 1 else f"Story {name}"
+        size, n_phases = count(len(story), "article"), count(story["phase"].nunique(), "phase")
+        lines += ["", f"{title}: {size} in {n_phases}"]
+        for (phase, phase_name), articles in story.groupby(["phase", "phase_name"]):
+            lines += ["", f"Phase {phase}: {phase_name}"]
+            for article in articles.itertuples():
+                score = "seed" if article.found_by == "seed" else f"{article.score:.2f}"
+                cells = [_span(article.date, article.date), f"{article.id:{width}}", f"{score:>5}"]
+                lines.append("  ".join(["", *filter(None, cells), _clip(article.headline, 64)]))
+    return "\n".join(lines[1:])
+
+
+def _span(first: Any, last: Any) -> str:
+    from .._validation import is_missing
+
+    if is_missing(first):
+        return ""
+    return " to ".join(dict.fromkeys(f"{date:%Y-%m-%d}" for date in (first, last)))
+
+
+def _words(words: Sequence[str]) -> str:
+    return ", ".join(words[:4])
+
+
+def _clip(text: str, columns: int) -> str:
+    """One line, at most this wide on a terminal."""
+    text, used = " ".join(text.splitlines()), 0
+    for position, character in enumerate(text):
+        used += 2 if unicodedata.east_asian_width(character) in "WF" else 1
+        if used > columns:
+            return text[: position - 1] + "…"
+    return text
