@@ -29,7 +29,10 @@ _JAPANESE_LETTER = "々ぁ-ゖァ-ヺー一-鿿"
 _ODD = f"[^\n -~、。「」『』・…‥{_JAPANESE_LETTER}]"
 _ODD_RUN = re.compile(f"{_ODD}{_ODD}{{0,31}}")
 _WRAPPED_LINE = re.compile(f"\n(?<=[{_JAPANESE_LETTER}]\n)(?=[{_JAPANESE_LETTER}])")
-_UP_TO_BREAK = [re.compile(f".*{mark}", re.DOTALL) for mark in ("[。\n]", "[ 、,]", r"\W")]
+# White space starts the next piece, so that the word after it still shows the gap.
+_UP_TO_BREAK = [
+    re.compile(f".+{mark}", re.DOTALL) for mark in ("(?:。|(?=\n))", "(?=[ 、])", r"(?=\W)")
+]
 
 _thread = threading.local()
 
@@ -117,9 +120,9 @@ class Tagger:
         return mecab
 
 
-def tag_texts(tagger: Tagger, texts: Sequence[str]) -> bytes:
-    """The normalised and tagged texts as UTF-8, each followed by a zero byte."""
-    return b"".join([tagger.parse(normalize(text)).encode() + b"\0" for text in texts])
+def tag_texts(tagger: Tagger, texts: Sequence[str]) -> str:
+    """The normalised and tagged texts, each followed by NUL."""
+    return "\0".join([*[tagger.parse(normalize(text)) for text in texts], ""])
 
 
 def map_batches(

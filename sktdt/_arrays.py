@@ -1,0 +1,62 @@
+"""Arrays that grow with a stream, and checks of arrays that come from a saved file."""
+
+from typing import Any
+
+import numpy as np
+
+
+class Growing:
+    """An array that is appended to in constant amortised time. Its spare rows are zero."""
+
+    def __init__(self, values: np.ndarray) -> None:
+        self.buffer = np.array(values, order="C")
+        self.size = len(values)
+
+    @classmethod
+    def empty(cls, dtype: Any, *row_shape: int) -> "Growing":
+        """An array with no rows yet."""
+        return cls(np.zeros((0, *row_shape), dtype))
+
+    @property
+    def values(self) -> np.ndarray:
+        """A view of the rows so far."""
+        return self.buffer[: self.size]
+
+    def reserve(self, extra: int) -> np.ndarray:
+        """The whole buffer, with room for `extra` more rows."""
+        if self.size + extra > len(self.buffer):
+            rows = max(self.size + extra, 2 * len(self.buffer))
+            larger = np.zeros((rows, *self.buffer.shape[1:]), self.buffer.dtype)
+            larger[: self.size] = self.values
+            self.buffer = larger
+        return self.buffer
+
+    def extend(self, values: np.ndarray) -> None:
+        """Append rows."""
+        self.reserve(len(values))[self.size : self.size + len(values)] = values
+        self.size += len(values)
+
+    def __reduce__(self) -> tuple[type, tuple[np.ndarray]]:
+        # Copies drop the spare rows, and are writable even when joblib maps them read-only.
+        return Growing, (self.values,)
+
+
+def saved_array(
+    state: dict[str, Any],
+    key: str,
+    dtype: Any,
+    shape: tuple[int | None, ...] = (None,),
+    low: float = -np.inf,
+    high: float = np.inf,
+) -> np.ndarray:
+    """`state[key]`, once it is known to have this shape and finite values from `low` to `high`."""
+    array = np.asarray(state[key])
+    fits = array.ndim == len(shape) and all(
+        wanted in (None, actual) for wanted, actual in zip(shape, array.shape, strict=True)
+    )
+    if fits and array.size:
+        least, most = array.min(), array.max()
+        fits = bool(np.isfinite([least, most]).all() and low <= least and most <= high)
+    if not fits:
+        raise ValueError(f"The saved array {key!r} has the wrong shape, or a value out of range.")
+    return np.require(array, dtype, ["C", "W"])

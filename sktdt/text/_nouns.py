@@ -1,0 +1,119 @@
+"""Nouns and compounds of Japanese and English text."""
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+
+from sktdt._validation import check_option, check_texts
+from sktdt.text._noun_spans import CONTEXT_FORMAT, FEATURE_FORMAT, noun_spans
+from sktdt.text._tagger import Tagger, map_batches, normalize, tag_texts
+from sktdt.text._tokens import Tokens, exclusion_table
+
+# Function words only. "us", "who" and "it" stay: in news they are also US, WHO and IT.
+_FUNCTION_WORDS = """
+    こと もの ため とき ところ うち ほか よう はず わけ まま
+    about after again against all also am an and any are as at be because been before being
+    between both but by can could did do does during each for from had has have he her here him
+    his how if in into is its just ll me more most my no nor not now of off on once only or other
+    our out over re said says she should so some such than that the their them then there these
+    they this those through to too under until up ve very was we were what when where which while
+    why will with would you your
+"""
+
+
+@lru_cache(maxsize=16)
+def _stop_table(words: tuple[str, ...]) -> np.ndarray:
+    return exclusion_table([normalize(word).strip().lower() for word in words])
+
+
+class NounExtractor(TransformerMixin, BaseEstimator):
+    """Turn each text into its nouns, in reading order.
+
+    Words keep their spelling, after NFKC normalisation. Words in Latin script all count and are
+    lower-cased, so English text works too. There is nothing to fit.
+
+    Parameters
+    ----------
+    compounds : bool, default=True
+        Also give each pair of adjacent nouns, affixes and numbers, and each whole run of three to
+        six. False gives the plain nouns of the 2019 paper.
+    repeat_names : bool, default=False
+        Give each proper noun twice, so that people and places weigh more.
+    stop_words : "auto", collection of str or None, default="auto"
+        Tokens to leave out. "auto" is a short list of Japanese and English function words.
+    dictionary : path, default=None
+        The folder of a compiled UniDic or IPADIC system dictionary, in place of unidic-lite.
+    user_dictionary : path, default=None
+        A MeCab user dictionary (`.dic`), compiled against the system dictionary.
+    n_jobs : int, default=None
+        Processes that run MeCab. The result does not depend on it.
+
+    Examples
+    --------
+    >>> from sktdt import NounExtractor
+    >>> NounExtractor().transform(["県警は会社役員を逮捕した。"])
+    [['県警', '会社', '役員', '会社役員', '逮捕']]
+    >>> NounExtractor(compounds=False).transform(["県警は会社役員を逮捕した。"])
+    [['県警', '会社', '役員', '逮捕']]
+    """
+
+    def __init__(
+        self,
+        *,
+        compounds: bool = True,
+        repeat_names: bool = False,
+        stop_words: str | Collection[str] | None = "auto",
+        dictionary: str | Path | None = None,
+        user_dictionary: str | Path | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.compounds = compounds
+        self.repeat_names = repeat_names
+        self.stop_words = stop_words
+        self.dictionary = dictionary
+        self.user_dictionary = user_dictionary
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Check the parameters; nothing is learnt."""
+        self._tagger().parse("")
+        self._excluded()
+        return self
+
+    def transform(self, X: Any) -> list[list[str]]:
+        """The tokens of each text in a list, array, series or one-column frame."""
+        batches = self._token_batches(check_texts(X), self.n_jobs)
+        return [tokens for batch in batches for tokens in batch.to_lists()]
+
+    def _token_batches(self, texts: Sequence[str], n_jobs: int | None) -> Iterator[Tokens]:
+        tagger, excluded = self._tagger(), self._excluded()
+        flags = tagger.known == FEATURE_FORMAT, bool(self.compounds), bool(self.repeat_names)
+        for tagged in map_batches(partial(tag_texts, tagger), texts, n_jobs):
+            yield Tokens.from_spans(*noun_spans(tagged, tagged.count("\0"), *flags), excluded)
+
+    def _tagger(self) -> Tagger:
+        for name in ("compounds", "repeat_names"):
+            check_option(name, getattr(self, name), (True, False))
+        bundled = self.dictionary is None and self.user_dictionary is None
+        form = CONTEXT_FORMAT if bundled else FEATURE_FORMAT
+        return Tagger(form, form, self.dictionary, self.user_dictionary)
+
+    def _excluded(self) -> np.ndarray:
+        words = () if self.stop_words is None else self.stop_words
+        if isinstance(words, str) and words == "auto":
+            words = _FUNCTION_WORDS.split()
+        elif isinstance(words, str) or not all(isinstance(word, str) for word in words):
+            raise ValueError(f"stop_words must be 'auto', None or a list of str; got {words!r}.")
+        return _stop_table(tuple(words))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        tags.input_tags.string = True
+        tags.input_tags.two_d_array = False
+        return tags

@@ -1,0 +1,176 @@
+"""Token lists as flat arrays, so that kernels can read them without Python strings."""
+
+from collections.abc import Sequence
+from itertools import chain, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sktdt._arrays import Growing, saved_array
+from sktdt._jit import kernel
+
+
+def to_code_points(text: str) -> np.ndarray:
+    """A read-only array of the characters of `text`."""
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+
+
+def _slices(characters: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> list[str]:
+    text = str(characters.data, "utf-32-le", "surrogatepass")
+    return [text[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+
+
+class Tokens(NamedTuple):
+    """Token `i` is `characters[starts[i]:ends[i]]`; row `r` has tokens `rows[r]:rows[r + 1]`."""
+
+    characters: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+    hashes: np.ndarray
+    rows: np.ndarray
+
+    @classmethod
+    def from_spans(
+        cls,
+        characters: np.ndarray,
+        starts: np.ndarray,
+        ends: np.ndarray,
+        rows: np.ndarray,
+        excluded: np.ndarray | None = None,
+    ) -> "Tokens":
+        """Hash the spans, and leave out those in `excluded`, which comes from `exclusion_table`."""
+        table = _NOTHING if excluded is None else excluded
+        return cls(characters, *_hash_spans(characters, starts, ends, rows, table))
+
+    @classmethod
+    def from_lists(cls, samples: Sequence[Sequence[str]], first_row: int = 0) -> "Tokens":
+        """Pack lists of strings. Errors count rows from `first_row`."""
+        flat = list(chain.from_iterable(samples))
+        try:
+            characters = to_code_points("".join(flat)).copy()
+        except TypeError:
+            row, token = next(
+                (row, token)
+                for row, tokens in enumerate(samples, first_row)
+                for token in tokens
+                if not isinstance(token, str)
+            )
+            raise ValueError(f"Row {row}: tokens must be strings, but one is {token!r}.") from None
+        bounds = _offsets(flat)
+        return cls.from_spans(characters, bounds[:-1], bounds[1:], _offsets(samples))
+
+    def to_lists(self) -> list[list[str]]:
+        """One list of strings for each row."""
+        flat = _slices(self.characters, self.starts, self.ends)
+        return [flat[start:end] for start, end in pairwise(self.rows.tolist())]
+
+
+def _offsets(items: Sequence[Any]) -> np.ndarray:
+    return np.fromiter(chain([0], map(len, items)), np.int64, len(items) + 1).cumsum()
+
+
+def exclusion_table(words: Sequence[str]) -> np.ndarray:
+    """The hashes of `words` in an open-addressed table, where 0 marks a free slot."""
+    table = np.zeros(1 << (8 * len(words)).bit_length(), np.int64)
+    for value in Tokens.from_lists([words]).hashes.tolist():
+        slot = value % len(table)
+        while table[slot] not in (0, value):
+            slot = (slot + 1) % len(table)
+        table[slot] = value
+    return table
+
+
+_NOTHING = np.zeros(1, np.int64)
+
+
+@kernel
+def _hash_spans(
+    characters: np.ndarray,
+    starts: np.ndarray,
+    ends: np.ndarray,
+    rows: np.ndarray,
+    excluded: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """FNV-1a over code points, then one mixing step. Saved models depend on these values."""
+    kept_starts = np.empty(len(starts), np.int64)
+    kept_ends = np.empty(len(starts), np.int64)
+    hashes = np.empty(len(starts), np.int64)
+    kept_rows = np.empty(len(rows), np.int64)
+    kept_rows[0] = n_kept = 0
+    mask = len(excluded) - 1
+    for row in range(len(rows) - 1):
+        for token in range(rows[row], rows[row + 1]):
+            state = np.uint64(0xCBF29CE484222325)
+            for position in range(starts[token], ends[token]):
+                state = (state ^ np.uint64(characters[position])) * np.uint64(0x100000001B3)
+            state = (state ^ (state >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+            value = np.int64((state ^ (state >> np.uint64(32))) >> np.uint64(1))
+            slot = value & mask
+            while excluded[slot] != 0 and excluded[slot] != value:
+                slot = (slot + 1) & mask
+            if excluded[slot] == 0:
+                kept_starts[n_kept], kept_ends[n_kept] = starts[token], ends[token]
+                hashes[n_kept] = value
+                n_kept += 1
+        kept_rows[row + 1] = n_kept
+    return kept_starts[:n_kept], kept_ends[:n_kept], hashes[:n_kept], kept_rows
+
+
+class WordList:
+    """A long list of words, at a fraction of the memory and copying time of Python strings."""
+
+    def __init__(self) -> None:
+        self._characters = Growing.empty(np.uint32)
+        self._bounds = Growing(np.zeros(1, np.int64))
+
+    def __len__(self) -> int:
+        return self._bounds.size - 1
+
+    def extend(self, tokens: Tokens, chosen: np.ndarray) -> None:
+        """Append the tokens with these numbers."""
+        characters, ends = _gather(
+            tokens.characters, tokens.starts, tokens.ends, chosen, self._characters.size
+        )
+        self._characters.extend(characters)
+        self._bounds.extend(ends)
+
+    def take(self, positions: np.ndarray) -> list[str]:
+        """The words at these positions."""
+        bounds = self._bounds.values
+        characters, ends = _gather(self._characters.values, bounds[:-1], bounds[1:], positions, 0)
+        return _slices(characters, np.concatenate([[0], ends])[:-1], ends)
+
+    def export(self) -> dict[str, np.ndarray]:
+        """`characters`: the code points of all the words. `lengths`: each word's length."""
+        return {"characters": self._characters.values, "lengths": np.diff(self._bounds.values)}
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> "WordList":
+        """The inverse of `export`."""
+        words = cls()
+        characters = saved_array(state, "characters", np.uint32, low=0, high=0x10FFFF)
+        lengths = saved_array(state, "lengths", np.int64, low=0, high=len(characters))
+        if lengths.sum() != len(characters):
+            raise ValueError("The lengths of the saved words do not add up.")
+        words._characters.extend(characters)
+        words._bounds.extend(lengths.cumsum())
+        return words
+
+
+@kernel
+def _gather(
+    characters: np.ndarray, starts: np.ndarray, ends: np.ndarray, chosen: np.ndarray, offset: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The chosen spans end to end, and where each ends when the first starts at `offset`."""
+    new_ends = np.empty(len(chosen), np.int64)
+    total = 0
+    for number in range(len(chosen)):
+        total += ends[chosen[number]] - starts[chosen[number]]
+        new_ends[number] = offset + total
+    joined = np.empty(total, np.uint32)
+    total = 0
+    for token in chosen:
+        for position in range(starts[token], ends[token]):
+            joined[total] = characters[position]
+            total += 1
+    return joined, new_ends
