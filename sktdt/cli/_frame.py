@@ -34,10 +34,11 @@ class PlainGroup(click.Group):
     """Ends any failure with one plain line and a non-zero exit."""
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
+        kwargs["standalone_mode"] = False
         try:
             with warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_, **__: note(f"Warning: {_line(message)}")
-                sys.exit(super().main(*args, **kwargs | {"standalone_mode": False}))
+                sys.exit(super().main(*args, **kwargs))
         except click.exceptions.NoArgsIsHelpError as error:
             click.echo(error.format_message())
             sys.exit(0)

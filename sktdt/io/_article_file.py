@@ -269,7 +269,7 @@ def read_articles(
     ----------
     source : str, path or binary file
         CSV, TSV, JSON Lines, JSON, Parquet or an Excel workbook; a folder of `.txt` files; or "-"
-        for standard input. The content decides the format, whatever the file is called.
+        for standard input. The format is told from the content.
     text_column, title_column, date_column, id_column : str, optional
         A column's name, or "" for none. By default the usual English and Japanese names are
         found, in any case and width. Only the text is required.

@@ -60,11 +60,12 @@ class Reader:
         head = list(islice(self._lines(text, whole=False), 500))
         opening = "".join(line[:100] for line in head).lstrip()
         if not opening:
-            return Table([])
-        if not re.match(r'\{\s*["\'}]|\[\s*[{"\]]', opening):
+            raise ValueError(f"{self.name} is empty. Did the export fail?")
+        is_named_json = self.name.lower().endswith((".json", ".jsonl", ".ndjson"))
+        if not is_named_json and not re.match(r'\{\s*["\'}]|\[\s*[{"\]]', opening):
             return self._delimited(text, head)
         filled = [line for line in head if line.strip()]
-        if len(filled) > 1 and re.fullmatch(r"(?s)\s*\{.*\}\s*", filled[0]):
+        if len(filled) > 1 and re.fullmatch(r'\s*(\{.*\}|".*")\s*', filled[0]):
             return Table(self._json_lines(text), "line")
         _limits.check_document_size(self.name, size)
         return Table(self._json(text), "record")
@@ -136,12 +137,14 @@ class Reader:
         text.seek(0)
         with _decoding(text, self.name):
             document = self._parse_json(text.read(), 1)
-        records = self._records_in(document) if isinstance(document, dict) else document
+        records = document if isinstance(document, list) else self._records_in(document)
         for number, record in enumerate(records, 1):
             yield number, self._record(record, f"record {number}")
 
-    def _records_in(self, document: Row) -> list[Any]:
+    def _records_in(self, document: Any) -> list[Any]:
         """An object is one article, or a table by columns, or wraps the list of articles."""
+        if not isinstance(document, dict):
+            return [document]
         if not self.roles.header_score(document):
             lists = [
                 value
@@ -267,7 +270,7 @@ class Reader:
         """The table under the header, without empty rows and repeats of the header."""
         head = list(islice(cells, _HEADER_WITHIN_ROWS))
         if not head:
-            return Table([])
+            raise ValueError(f"{self.name} is empty. Did the export fail?")
         _, position = self._best_header(head)
         names = [str(cell) for cell in head[position]]
         header = _keyed(names)
@@ -275,7 +278,7 @@ class Reader:
 
         def rows() -> Iterator[tuple[int, Row]]:
             for number, row in enumerate(chain(head[position + 1 :], cells), position + 2):
-                if _is_blank(row) or (row[1:] == names[1:] and _unmarked(row[0]) == names[0]):
+                if _is_blank(row) or _repeats(row, names):
                     continue
                 if len(row) != len(names):
                     if len(row) < needed or not _is_blank(row[len(names) :]):
@@ -319,8 +322,9 @@ def _is_blank(cells: Iterable[Any]) -> bool:
     return all(isinstance(cell, str) and not cell.strip() for cell in cells)
 
 
-def _unmarked(cell: Any) -> str:
-    return str(cell).lstrip("\ufeff").strip('"')
+def _repeats(row: list[Any], header: list[str]) -> bool:
+    """Exports joined end to end repeat their header, and its byte order mark."""
+    return len(row) > 1 and row[1:] == header[1:] and str(row[0]).strip('\ufeff"') == header[0]
 
 
 def _dates_in_names(names: Sequence[Path]) -> list[str] | None:

@@ -211,7 +211,7 @@ def _write_parquet(rows: Rows, file: IO[bytes]) -> None:
 
     # A column has one type, so one that mixes several is written as text.
     types = {key: rows.arrow_types.get(key, pa.null()) for key in rows.header}
-    mixed = set()
+    mixed: set[str] = set()
     for batch in batches():
         for key in types.keys() - rows.arrow_types.keys() - mixed:
             try:

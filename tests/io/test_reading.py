@@ -105,7 +105,7 @@ def test_an_empty_date_column_is_no_date():
         assert "date" not in read("date,text\n,a\n,b\n")
 
 
-@pytest.mark.parametrize("data", ["", "\n", "[]", "id,text\n", '{"articles": []}'])
+@pytest.mark.parametrize("data", ["[]", "id,text\n", '{"articles": []}'])
 def test_a_day_without_news(data):
     assert read(data).text.tolist() == []
 
@@ -132,6 +132,8 @@ def test_file_names_give_dates(tmp_path):
     ("data", "message"),
     [
         ("a,b\n1,2\n", "no text column, only 'a', 'b'. Name it with --text-column"),
+        ("\n", "is empty"),
+        (workbook(), "is empty"),
         ("a;b\n1;2\n", "only 'a', 'b'"),
         ('{"a": 1}\n{"a": 2}\n', "no text column, only 'a'"),
         ("見出し,タイトル,本文\n", "title could be in column '見出し' or 'タイトル'"),
