@@ -34,6 +34,10 @@ _TIME = (
     rf"\(?(?P<zone>{'|'.join(_ZONE_HOURS)})?\)? ?"
     r"(?:(?P<sign>[+-])(?P<zone_hour>\d\d?):?(?P<zone_minute>\d\d)?(?: \(?[a-z]{3}\)?)?)?"
 )
+# After ISO 8601 the commonest form, and so worth a short cut.
+_SPREADSHEET_FORM = re.compile(
+    r"(\d{4})/(\d\d?)/(\d\d?)(?: ([01]?\d|2[0-3]):(\d\d)(?::([0-5]\d))?)?"
+)
 _YEAR_LAST = r"(?P<first>\d\d?)[/.-](?P<next>\d\d?)[/.-](?P<year>\d{4})"
 _FORMS = [
     rf"(?:(?P<era>{'|'.join(_ERAS)})\.? ?(?P<era_year>\d\d?)|(?P<year>\d{{4}}))"
@@ -125,6 +129,8 @@ class _Parser:
                     return datetime.fromisoformat(value)
                 except ValueError:
                     pass
+            if match := _SPREADSHEET_FORM.fullmatch(value):
+                return datetime(*map(int, match.groups("0")))  # type: ignore[arg-type]
             return self._from_text(value)
         if isinstance(value, np.datetime64):
             value = value.astype("datetime64[us]").item()
