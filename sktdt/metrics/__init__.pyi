@@ -5,6 +5,7 @@ from ._costs import Costs as Costs
 from ._costs import error_rates as error_rates
 from ._costs import min_tracking_cost as min_tracking_cost
 from ._costs import tracking_cost as tracking_cost
+from ._costs import tracking_curve as tracking_curve
 from ._costs import tracking_scores as tracking_scores
 from ._detection import detection_cost as detection_cost
 from ._detection import detection_scores as detection_scores

@@ -246,6 +246,59 @@ def tracking_scores(
     )
 
 
+def tracking_curve(
+    y_true: Any,
+    y_score: Any,
+    *,
+    stories: Any = None,
+    costs: str | Costs = "nist",
+    normalize: bool = True,
+    average: str = "story",
+) -> pd.DataFrame:
+    """The error rates and the cost at every threshold: the points of a DET curve.
+
+    The arguments are those of `min_tracking_cost`.
+
+    Returns
+    -------
+    DataFrame
+        The `miss`, `false_alarm` and `cost` of accepting `y_score >= threshold`, by rising
+        `threshold`, from accepting everything to accepting nothing.
+
+    Examples
+    --------
+    >>> from sktdt.metrics import tracking_curve
+    >>> tracking_curve([1, 0], [3.0, 1.0])
+       threshold  miss  false_alarm  cost
+    0        1.0   0.0          1.0   4.9
+    1        2.0   0.0          0.0   0.0
+    2        3.0   1.0          0.0   1.0
+    """
+    trials = _Trials.of(y_true, y_score, stories, average, scores=True)
+    levels, level = np.unique(trials.answer, return_inverse=True)
+
+    def misses(price: Any) -> np.ndarray:
+        weights = trials.is_target * (price / trials.targets)[trials.story]
+        return np.append(0, np.bincount(level, weights).cumsum()) / len(trials.labels)
+
+    def alarms(price: Any) -> np.ndarray:
+        weights = ~trials.is_target * (price / trials.others)[trials.story]
+        return np.append(np.bincount(level, weights)[::-1].cumsum()[::-1], 0) / len(trials.labels)
+
+    above = np.nextafter(levels, np.inf)
+    middles = np.maximum(levels[:-1] / 2 + levels[1:] / 2, above[:-1])
+    miss_price, alarm_price = rate_prices(costs, normalize, trials.targets, trials.others)
+    return pd.DataFrame(
+        {
+            "threshold": np.concatenate([levels[:1], middles, above[-1:]]),
+            # Long sums can round to just above 1.
+            "miss": np.minimum(misses(1), 1),
+            "false_alarm": np.minimum(alarms(1), 1),
+            "cost": misses(miss_price) + alarms(alarm_price),
+        }
+    )
+
+
 def min_tracking_cost(
     y_true: Any,
     y_score: Any,
@@ -277,15 +330,8 @@ def min_tracking_cost(
     >>> min_tracking_cost([1, 1, 0, 0], [4.0, 3.0, 1.0, 0.0])
     MinimumCost(cost=0.0, threshold=2.0)
     """
-    trials = _Trials.of(y_true, y_score, stories, average, scores=True)
-    miss_price, alarm_price = rate_prices(costs, normalize, trials.targets, trials.others)
-    levels, level = np.unique(trials.answer, return_inverse=True)
-    misses = np.bincount(level, trials.is_target * (miss_price / trials.targets)[trials.story])
-    alarms = np.bincount(level, ~trials.is_target * (alarm_price / trials.others)[trials.story])
-    # Entry i is the cost of accepting levels[i:].
-    curve = np.append(0, misses.cumsum()) + np.append(alarms[::-1].cumsum()[::-1], 0)
-    above = np.nextafter(levels, np.inf)
-    middles = np.maximum(levels[:-1] / 2 + levels[1:] / 2, above[:-1])
-    thresholds = np.concatenate([levels[:1], middles, above[-1:]])
-    best = curve.argmin()
-    return MinimumCost(float(curve[best] / len(trials.labels)), float(thresholds[best]))
+    curve = tracking_curve(
+        y_true, y_score, stories=stories, costs=costs, normalize=normalize, average=average
+    )
+    best = curve.iloc[curve["cost"].argmin()]
+    return MinimumCost(float(best["cost"]), float(best["threshold"]))

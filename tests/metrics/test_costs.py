@@ -11,6 +11,7 @@ from sktdt.metrics import (
     error_rates,
     min_tracking_cost,
     tracking_cost,
+    tracking_curve,
     tracking_scores,
 )
 
@@ -98,6 +99,9 @@ def test_minimum_cost_equals_trying_every_threshold(rows, costs):
     cost, threshold = min_tracking_cost(y_true, scores, stories=stories, costs=costs)
     assert cost == pytest.approx(min(map(cost_at, [*scores, np.inf])))
     assert cost_at(threshold) == pytest.approx(cost)
+    for point in tracking_curve(y_true, scores, stories=stories, costs=costs).itertuples():
+        rates = error_rates(y_true, scores >= point.threshold, stories=stories)
+        assert point[2:] == pytest.approx((*rates, cost_at(point.threshold)))
 
 
 @pytest.mark.parametrize(
