@@ -1,0 +1,152 @@
+"""Training one HMM for each class, and choosing their shape on held-out stories."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from ..hmm import KViterbiHMM, forward_filter, log_likelihoods
+from ._pooling import HeldOut, best_alone
+from ._stories import Corpus, Stories
+
+TOPOLOGIES = ("left-to-right", "ergodic")
+SMOOTHINGS = (0.1, 0.01, 0.5)
+# An even cut starts a left-to-right model near its goal, and more iterations only overfit.
+_ITERATIONS = {"left-to-right": 5, "ergodic": 15}
+# The weight of the pooled frequencies during Baum-Welch, against an average state's own events.
+_TRAINING_PRIOR = 0.05
+# Without smoothing, this much keeps every score finite.
+_LEAST_SMOOTHING = 1e-9
+
+
+class Shape(NamedTuple):
+    """The topology and size of an HMM."""
+
+    topology: str
+    n_states: int
+
+
+def usual_sizes(topology: str, mean_length: float) -> tuple[int, ...]:
+    """The numbers of states that are tried."""
+    return (8, 16) if topology == "left-to-right" and mean_length >= 16 else (3, 8)
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """Baum-Welch with the classifier's settings. It is small, because workers are sent it."""
+
+    pooled: np.ndarray
+    steps_per_class: float
+    smoothed: bool
+    n_iter: int | str
+    tol: float
+    n_init: int
+
+    def fit(self, stories: Stories, weights: np.ndarray, shape: Shape, random: Any) -> KViterbiHMM:
+        """One class's model, before `smooth`."""
+        strength = self.smoothed * _TRAINING_PRIOR * self.steps_per_class / shape.n_states
+        hmm = KViterbiHMM(
+            shape.n_states,
+            startprob_prior=1 + 0.5 * self.smoothed,
+            transmat_prior=1 + 0.1 * self.smoothed,
+            emissionprob_prior=1 + strength * self.pooled,
+            n_features=len(self.pooled),
+            random_state=random,
+            n_iter=_ITERATIONS[shape.topology] if isinstance(self.n_iter, str) else self.n_iter,
+            tol=self.tol,
+            topology=shape.topology,
+            n_init=self.n_init,
+            n_jobs=1,
+        )
+        return hmm.fit(stories.symbols, stories.lengths, weights)
+
+    def smooth(self, hmm: KViterbiHMM, smoothing: float) -> np.ndarray:
+        """The model's emissions, mixed with the pooled frequencies."""
+        share = max(smoothing, _LEAST_SMOOTHING)
+        return (1 - share) * hmm.emissionprob_ + share * self.pooled
+
+
+def train(
+    corpus: Corpus, trainer: Trainer, shape: Shape, smoothing: float, seed: int, n_jobs: int | None
+) -> list[KViterbiHMM]:
+    """Each class's model. Its emissions have a last column for unseen symbols."""
+    masks = [corpus.labels == label for label in range(corpus.n_classes)]
+    hmms = Parallel(n_jobs, prefer="threads")(
+        delayed(trainer.fit)(corpus.stories.select(mask), corpus.weights[mask], shape, seed + label)
+        for label, mask in enumerate(masks)
+    )
+    novelty = corpus.novelty if smoothing else _LEAST_SMOOTHING
+    for hmm in hmms:
+        known = trainer.smooth(hmm, smoothing) * (corpus.kept if smoothing else 1.0)
+        known *= (1 - novelty) / known.sum(axis=1, keepdims=True)
+        hmm.emissionprob_ = np.hstack([known, np.full((len(known), 1), novelty)])
+        hmm.n_features, hmm.emissionprob_prior = corpus.n_symbols + 1, 1.0
+    return list(hmms)
+
+
+class TwoFolds:
+    """Some stories, in two halves. Models that are trained on one half score the other."""
+
+    def __init__(self, corpus: Corpus, chosen: np.ndarray, trainer: Trainer, random: Any) -> None:
+        self.stories, self.trainer = corpus.stories.select(chosen), trainer
+        self.labels, self.weights = corpus.labels[chosen], corpus.weights[chosen]
+        self.n_classes = corpus.n_classes
+        # Dealing the stories out class by class puts every class of two stories in both halves.
+        order = np.lexsort((random.rand(len(self.labels)), self.labels))
+        second = order.argsort() % 2 == 1
+        self._masks = (~second, second)
+        self._halves = [self.stories.select(mask) for mask in self._masks]
+        counts = [np.bincount(half.symbols, minlength=corpus.n_symbols) for half in self._halves]
+        self._unseen = [count == 0 for count in counts]
+
+    def choose(
+        self,
+        shapes: list[Shape],
+        smoothings: tuple[float, ...],
+        truth: HeldOut,
+        seed: int,
+        n_jobs: int | None,
+    ) -> tuple[Shape, float, np.ndarray]:
+        """The best shape, then its best smoothing, and their held-out prefix log-likelihoods."""
+        parts = [
+            [
+                (self.stories.select(part), self.weights[part]) if part.any() else None
+                for part in (mask & (self.labels == label) for mask in self._masks)
+            ]
+            for label in range(self.n_classes)
+        ]
+        by_class = Parallel(n_jobs, prefer="threads")(
+            delayed(_fit_halves)(self.trainer, halves, shapes, seed + label)
+            for label, halves in enumerate(parts)
+        )
+        by_shape = list(zip(*by_class, strict=True))
+        scores = [self._score(hmms, smoothings[0]) for hmms in by_shape]
+        best = best_alone(np.stack(scores, axis=1), truth)
+        scores = [scores[best], *(self._score(by_shape[best], other) for other in smoothings[1:])]
+        smoothing = smoothings[best_alone(np.stack(scores, axis=1), truth)]
+        return shapes[best], smoothing, self._score(by_shape[best], smoothing, every_step=True)
+
+    def _score(self, hmms: Any, smoothing: float, every_step: bool = False) -> np.ndarray:
+        """Log-likelihoods (stories or steps, classes) under `hmms[class][training half]`."""
+        masks = [self.stories.per_step(mask) if every_step else mask for mask in self._masks]
+        result, pooled = np.empty((len(masks[0]), self.n_classes)), self.trainer.pooled
+        for trained, held in ((0, 1), (1, 0)):
+            stories, unseen = self._halves[held], self._unseen[trained]
+            for label, pair in enumerate(hmms):
+                if (hmm := pair[trained]) is None:
+                    model = (np.ones(1), np.ones((1, 1)), pooled[:, None])
+                else:
+                    # As in prediction, a symbol that no class has seen favours none.
+                    emissions = np.where(unseen, pooled, self.trainer.smooth(hmm, smoothing))
+                    model = (hmm.startprob_, hmm.transmat_, emissions.T)
+                function = forward_filter if every_step else log_likelihoods
+                found = function(*model, stories.lengths, symbols=stories.symbols)
+                result[masks[held], label] = found[0] if every_step else found
+        return result
+
+
+def _fit_halves(trainer: Trainer, halves: list[Any], shapes: list[Shape], seed: int) -> list[Any]:
+    """One class's model of each shape, on each half that has stories of the class."""
+    random = np.random.RandomState(seed)
+    return [[half and trainer.fit(*half, shape, random) for half in halves] for shape in shapes]

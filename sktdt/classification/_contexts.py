@@ -1,0 +1,211 @@
+"""Models whose state is visible: they predict an event from its position or the events before it.
+
+They are fitted by counting, so each training story can be scored exactly as if it were left out.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from .._jit import kernel
+from ._stories import Corpus, Stories
+
+_CONTEXTS = ("nothing", "previous", "previous two", "two back", "three back", "position", "stage")
+_OWN_CLASS, _ALL_CLASSES, _OTHER_CLASSES = range(3)
+_LAST_POSITION = 200
+
+
+class _Recipe(NamedTuple):
+    """P(event) = (count in context + strength * P_fallback(event)) / (context's count + strength).
+
+    Without a fallback every symbol is equally likely. `unit` multiplies the strength.
+    """
+
+    context: str
+    counted_in: int
+    fallback: str | None
+    strength: float
+    unit: str = "one"
+
+
+_RECIPES = {
+    "pooled": _Recipe("nothing", _ALL_CLASSES, None, 0.1, "symbols"),
+    "pooled bigram": _Recipe("previous", _ALL_CLASSES, "pooled", 10),
+    "pooled trigram": _Recipe("previous two", _ALL_CLASSES, "pooled bigram", 3),
+    "unigram": _Recipe("nothing", _OWN_CLASS, "pooled", 0.3, "class size"),
+    "flat unigram": _Recipe("nothing", _OWN_CLASS, None, 0.2, "symbols"),
+    "complement": _Recipe("nothing", _OTHER_CLASSES, None, 1, "symbols"),
+    "bigram": _Recipe("previous", _OWN_CLASS, "unigram", 30),
+    "shared bigram": _Recipe("previous", _OWN_CLASS, "pooled bigram", 30),
+    "trigram": _Recipe("previous two", _OWN_CLASS, "bigram", 30),
+    "two back": _Recipe("two back", _OWN_CLASS, "unigram", 30),
+    "three back": _Recipe("three back", _OWN_CLASS, "unigram", 30),
+    "position": _Recipe("position", _OWN_CLASS, "unigram", 30),
+    "stage": _Recipe("stage", _OWN_CLASS, "unigram", 30),
+}
+MODEL_NAMES = list(_RECIPES)
+# How a model's likelihood bears on a class: for it, against it, or not at all.
+SIGNS = np.array([(1.0, 0.0, -1.0)[recipe.counted_in] for recipe in _RECIPES.values()])
+
+
+class Scores(NamedTuple):
+    """Arrays of shape (reported steps, models, classes)."""
+
+    log_likelihoods: np.ndarray  # of the story up to and including the step
+    probabilities: np.ndarray  # of the step alone; 1 for an unseen symbol
+
+
+class ContextModels:
+    """The counts of every symbol in every context, by class."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self.corpus, stories = corpus, corpus.stories
+        keys = self._keys(self._contexts(stories), stories.symbols)
+        rows, distinct = pd.factorize(keys.ravel(), size_hint=1024)
+        self._index = pd.Index(distinct)
+        self._training_rows: np.ndarray | None = rows.reshape(keys.shape)
+        self._step_weights = stories.per_step(corpus.weights) * corpus.kept[stories.symbols]
+        steps = np.arange(len(keys) + 1)
+        in_step = sparse.csr_array((np.ones(len(rows)), rows, steps * keys.shape[1]))
+        shape = (len(keys), corpus.n_classes)
+        of_class = (self._step_weights, stories.per_step(corpus.labels), steps)
+        counts = (sparse.csr_array(of_class, shape).T.tocsr() @ in_step).T.tocsr()
+        self._counts = (
+            counts.indptr.astype(np.int64),
+            counts.indices.astype(np.int64),
+            counts.data,
+        )
+
+        units = {"one": 1, "symbols": corpus.n_symbols, "class size": corpus.steps_per_class}
+        recipes = _RECIPES.values()
+        self._recipes = (
+            np.array([_CONTEXTS.index(recipe.context) for recipe in recipes]),
+            np.array([recipe.counted_in for recipe in recipes]),
+            np.array([MODEL_NAMES.index(r.fallback) if r.fallback else -1 for r in recipes]),
+            np.array([recipe.strength * units[recipe.unit] for recipe in recipes], dtype=float),
+        )
+
+    def score(self, stories: Stories, steps: np.ndarray) -> Scores:
+        """Score the stories at the given steps, which are in increasing order."""
+        rows = self._rows(self._contexts(stories), stories.symbols)
+        return self._run(rows, stories.lengths, np.full(len(stories), -1), steps)
+
+    def score_left_out(self, steps: np.ndarray) -> Scores:
+        """Score the training stories likewise, each with its own counts taken away."""
+        stories, rows = self.corpus.stories, self._training_rows
+        if rows is None:
+            rows = self._rows(self._contexts(stories), stories.symbols)
+        self._training_rows = None
+        return self._run(rows, stories.lengths, self.corpus.labels, steps)
+
+    def alternatives(self, story: Stories) -> np.ndarray:
+        """The probabilities (symbols, models, classes) of each symbol as the story's last step."""
+        symbols = np.arange(self.corpus.n_symbols)
+        contexts = np.tile(self._contexts(story)[-1], (len(symbols), 1))
+        ones = np.ones_like(symbols)
+        return self._run(self._rows(contexts, symbols), ones, -ones, symbols).probabilities
+
+    def _contexts(self, stories: Stories) -> np.ndarray:
+        """The value of each of `_CONTEXTS` at each step."""
+        positions, before_start = stories.positions(), self.corpus.n_symbols + 1
+        one, two, three = (
+            np.where(positions >= n, np.roll(stories.symbols, n), before_start) for n in (1, 2, 3)
+        )
+        stage = np.frexp(positions + 1)[1]
+        columns = (0 * one, one, one * (before_start + 1) + two, two, three)
+        return np.stack([*columns, np.minimum(positions, _LAST_POSITION), stage], axis=1)
+
+    def _keys(self, contexts: np.ndarray, symbols: np.ndarray) -> np.ndarray:
+        """For each step, a key for each of its contexts, then one for its symbol in each."""
+        alone = (contexts * len(_CONTEXTS) + np.arange(len(_CONTEXTS))) * (
+            self.corpus.n_symbols + 2
+        )
+        return np.hstack([alone, alone + (symbols[:, None] + 1)])
+
+    def _rows(self, contexts: np.ndarray, symbols: np.ndarray) -> np.ndarray:
+        keys = self._keys(contexts, symbols)
+        return self._index.get_indexer(keys.ravel()).reshape(keys.shape)
+
+    def _run(
+        self, rows: np.ndarray, lengths: np.ndarray, left_out: np.ndarray, steps: np.ndarray
+    ) -> Scores:
+        shape = (len(steps), len(_RECIPES), self.corpus.n_classes)
+        scores = Scores(np.empty(shape), np.empty(shape))
+        own = np.zeros(len(self._index) if left_out[0] >= 0 else 0)
+        stories = (rows, lengths, left_out, self._step_weights)
+        uniform = 1 / self.corpus.n_symbols
+        _score(self._counts, self._recipes, uniform, stories, own, steps, *scores)
+        return scores
+
+
+@kernel
+def _score(
+    table: Any,
+    recipes: Any,
+    uniform: float,
+    stories: Any,
+    own: Any,
+    steps: Any,
+    log_likelihoods: Any,
+    probabilities: Any,
+) -> None:
+    """Fill in `Scores`. A story whose `left_out` is a class has its counts taken from that class."""
+    starts, classes, values = table
+    contexts, counted_in, fallbacks, strengths = recipes
+    rows, lengths, left_out, step_weights = stories
+    _, n_models, n_classes = probabilities.shape
+    n_keys = rows.shape[1]
+    n_contexts = n_keys // 2
+    counts, totals = np.empty((n_keys, n_classes)), np.empty(n_keys)
+    logs, products = np.empty((n_models, n_classes)), np.empty((n_models, n_classes))
+    # The last row is the fallback of the models that have none.
+    now = np.full((n_models + 1, n_classes), uniform)
+    stop, reported = 0, 0
+    for story in range(len(lengths)):
+        first, stop, label = stop, stop + lengths[story], left_out[story]
+        if reported == len(steps) or steps[reported] >= stop:
+            continue
+        for step in range(first, stop if label >= 0 else first):
+            for key in range(n_keys):
+                own[rows[step, key]] += step_weights[step]
+        logs.fill(0.0)
+        products.fill(1.0)
+        for step in range(first, stop):
+            counts.fill(0.0)
+            for key in range(n_keys):
+                row, total = rows[step, key], 0.0
+                if row >= 0:
+                    for cell in range(starts[row], starts[row + 1]):
+                        value = values[cell]
+                        if classes[cell] == label:
+                            value = value - own[row] if value > own[row] * (1 + 1e-9) else 0.0
+                        counts[key, classes[cell]] = value
+                        total += value
+                totals[key] = total
+            seen, least = totals[n_contexts] > 0, 1.0
+            for model in range(n_models if seen else 0):
+                context, strength = contexts[model], strengths[model]
+                event, fallback = n_contexts + context, fallbacks[model]
+                shared = 0.0 if counted_in[model] == _OWN_CLASS else 1.0
+                sign = 1.0 - counted_in[model]
+                events, chances = shared * totals[event], shared * totals[context] + strength
+                for c in range(n_classes):
+                    above = events + sign * counts[event, c] + strength * now[fallback, c]
+                    now[model, c] = above / (chances + sign * counts[context, c])
+                    products[model, c] *= now[model, c]
+                    least = min(least, products[model, c])
+            report = reported < len(steps) and steps[reported] == step
+            if report or least < 1e-200:
+                for model in range(n_models):
+                    for c in range(n_classes):
+                        logs[model, c] += np.log(products[model, c])
+                        products[model, c] = 1.0
+                        if report:
+                            log_likelihoods[reported, model, c] = logs[model, c]
+                            probabilities[reported, model, c] = now[model, c] if seen else 1.0
+                reported += report
+        for step in range(first, stop if label >= 0 else first):
+            for key in range(n_keys):
+                own[rows[step, key]] = 0.0
