@@ -11,7 +11,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-_SYLLABLES = "カキクケコサシスセソタチテトナニネノハヒフヘホマミムメモラリルレロガギグゴザダデドバビブベボパペポ"
+_SYLLABLES = (
+    "カキクケコサシスセソタチテトナニネノハヒフホマミムメモラリルレロガグゴダドバビブパペポ"
+)
 _N_TOPIC_WORDS = 10
 # A slot's distribution is a table of this many pieces, so that a draw is one look-up.
 _TABLE_SIZE = 2**16

@@ -1,0 +1,157 @@
+"""One tracked story's timeline."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.dates import date2num
+
+from ._models import choose, last_step
+from ._style import MUTED, add_legend, color, prepare_axes, shorten, time_axis
+
+_COLUMNS = {"story", "article", "date", "headline", "score", "phase", "phase_name"}
+# Seeds have no score, so they sit in a strip at this share of the height.
+_SEED_HEIGHT = 0.95
+
+
+class TimelineDisplay:
+    """One story's articles over time, by phase, with their scores and the threshold.
+
+    Make one with :meth:`from_estimator` or :meth:`from_predictions`.
+
+    Parameters
+    ----------
+    timeline : pandas.DataFrame
+        One story's rows of a :class:`~sktdt.StoryTracker`'s timeline.
+    threshold : float, optional
+    rejected : pandas.DataFrame, optional
+        The ``article``, ``date`` and ``score`` of the other articles, drawn in grey.
+
+    Attributes
+    ----------
+    phases_ : list of matplotlib.collections.PathCollection
+        The scored articles of each phase.
+    seeds_, rejected_ : matplotlib.collections.PathCollection or None
+    threshold_line_ : matplotlib.lines.Line2D or None
+    ax_ : matplotlib.axes.Axes
+    figure_ : matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> from sktdt import StoryTracker
+    >>> from sktdt.datasets import load_sample
+    >>> from sktdt.plotting import TimelineDisplay
+    >>> articles = load_sample()
+    >>> history, stream = articles[:20], articles[20:]
+    >>> tracker = StoryTracker().fit(history, history.story == "宝石店強盗").update(stream)
+    >>> display = TimelineDisplay.from_estimator(tracker)
+    >>> len(display.seeds_.get_offsets())
+    2
+    """
+
+    def __init__(
+        self,
+        timeline: pd.DataFrame,
+        threshold: float | None = None,
+        rejected: pd.DataFrame | None = None,
+    ) -> None:
+        self.timeline = timeline
+        self.threshold = threshold
+        self.rejected = rejected
+
+    @classmethod
+    def from_estimator(cls, tracker: Any, *, story: Any = None, ax: Axes | None = None) -> Self:
+        """Draw all that a :class:`~sktdt.StoryTracker` has tracked, and what it rejected.
+
+        `story` names the story, if the tracker follows several.
+        """
+        tracker = last_step(tracker)
+        column = choose("story", story, tracker.stories_)
+        timeline = tracker.timeline()
+        timeline = timeline[timeline["story"] == tracker.stories_[column]]
+        scores = np.reshape(tracker.scores_, (tracker.n_articles_, -1))[:, column]
+        rejected = pd.DataFrame(
+            {"article": range(len(scores)), "date": tracker.dates_, "score": scores}
+        )
+        rejected = rejected.drop(timeline["article"]).dropna(subset="score")
+        return cls(timeline, tracker.threshold, rejected).plot(ax)
+
+    @classmethod
+    def from_predictions(
+        cls,
+        timeline: pd.DataFrame,
+        *,
+        threshold: float | None = None,
+        story: Any = None,
+        ax: Axes | None = None,
+    ) -> Self:
+        """Draw the timeline that ``track`` returned; `story` names one, if it has several."""
+        if not set(getattr(timeline, "columns", ())) >= _COLUMNS or not len(timeline):
+            raise ValueError("timeline must be rows of what a StoryTracker's track() returned.")
+        stories = timeline["story"].unique()
+        chosen = stories[choose("story", story, stories)]
+        return cls(timeline[timeline["story"] == chosen], threshold).plot(ax)
+
+    def plot(self, ax: Axes | None = None) -> Self:
+        """Draw on `ax`, or on a new figure."""
+        dated = bool(self.timeline["date"].notna().all())
+
+        def place(table: pd.DataFrame) -> pd.DataFrame:
+            times = date2num(table["date"].to_numpy()) if dated else table["article"]
+            return table.assign(time=times).sort_values("time", kind="stable")
+
+        story = place(self.timeline)
+        ax = prepare_axes(ax, 10, 4.2)
+        entries: list[tuple[Any, str]] = []
+        self.phases_ = []
+        for phase, articles in story.groupby("phase"):
+            scored = articles.dropna(subset="score")
+            style = {"color": color(phase), "edgecolors": "white", "linewidths": 0.6, "zorder": 3}
+            self.phases_.append(ax.scatter(scored["time"], scored["score"], 55, **style))
+            name, headline = articles.iloc[0][["phase_name", "headline"]]
+            label = f"{phase + 1}. {shorten(name, 30)}\n{shorten(headline, 36)}"
+            entries.append((self.phases_[-1], label))
+        _shade_phases(ax, story)
+
+        self.seeds_ = self.rejected_ = self.threshold_line_ = None
+        if len(seeds := story[story["score"].isna()]):
+            self.seeds_ = ax.scatter(
+                seeds["time"],
+                np.full(len(seeds), _SEED_HEIGHT),
+                110,
+                [color(phase) for phase in seeds["phase"]],
+                marker="*",
+                linewidths=0,
+                transform=ax.get_xaxis_transform(),
+            )
+            entries.append((self.seeds_, "seed (no score)"))
+        if self.rejected is not None and len(self.rejected):
+            others = place(self.rejected)
+            self.rejected_ = ax.scatter(
+                others["time"], others["score"], 9, MUTED, alpha=0.4, linewidths=0, rasterized=True
+            )
+            entries.append((self.rejected_, "other articles"))
+        if self.threshold is not None:
+            self.threshold_line_ = ax.axhline(self.threshold, color=MUTED, linestyle="--", lw=1.2)
+            entries.append((self.threshold_line_, f"threshold {self.threshold:.3g}"))
+
+        low, high = ax.get_ylim()
+        if self.threshold is not None:
+            margin = 0.05 * (high - low)
+            low, high = min(low, self.threshold - margin), max(high, self.threshold + margin)
+        ax.set(ylim=(low, high + 0.12 * (high - low)), ylabel="Score")
+        time_axis(ax, dated)
+        handles, labels = map(list, zip(*entries, strict=True))
+        add_legend(ax, handles, labels, loc="upper left", bbox_to_anchor=(1, 1), labelspacing=0.8)
+        self.ax_, self.figure_ = ax, ax.figure
+        return self
+
+
+def _shade_phases(ax: Axes, story: pd.DataFrame) -> None:
+    """Tint each run of one phase, up to halfway to its neighbours' articles."""
+    times, phases = story["time"].to_numpy(), story["phase"].to_numpy()
+    changes = np.flatnonzero(np.diff(phases)) + 1
+    edges = [times[0], *(times[changes - 1] + times[changes]) / 2, times[-1]]
+    for start, end, phase in zip(edges, edges[1:], phases[[0, *changes]], strict=False):
+        ax.axvspan(start, end, color=color(phase), alpha=0.1, linewidth=0)

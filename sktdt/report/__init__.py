@@ -1,0 +1,5 @@
+"""One self-contained web page of detected or tracked stories."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
