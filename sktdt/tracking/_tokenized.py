@@ -1,0 +1,72 @@
+"""Articles that carry their tokens, so that several runs can share one tokenisation."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..text._articles import Articles
+from ..text._tokens import Tokens, WordList
+
+
+@dataclass(frozen=True)
+class Tokenized(Articles):
+    """The trackers accept this wherever they accept articles, and do not tokenise it again."""
+
+    tokens: Tokens = field(kw_only=True)
+
+    @classmethod
+    def of(cls, articles: Articles, batches: Iterable[Tokens]) -> "Tokenized":
+        return cls(articles.texts, articles.titles, articles.dates, tokens=join_tokens(batches))
+
+    def take(self, positions: Iterable[int]) -> "Tokenized":
+        rows, tokens = np.fromiter(positions, np.int64), self.tokens
+        kept, bounds = spans(tokens.rows, rows)
+        chosen = (column[kept] for column in (tokens.starts, tokens.ends, tokens.hashes))
+        return self.of(super().take(rows), [Tokens(tokens.characters, *chosen, bounds)])  # type: ignore[call-arg]
+
+
+def spans(offsets: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The positions from `offsets[row]` to `offsets[row + 1]` for each row, and their offsets."""
+    lengths = offsets[rows + 1] - offsets[rows]
+    bounds = np.append(0, lengths.cumsum())
+    return np.arange(bounds[-1]) + np.repeat(offsets[rows] - bounds[:-1], lengths), bounds
+
+
+def spell(tokens: Tokens, chosen: np.ndarray) -> list[str]:
+    """The tokens with these numbers, as strings."""
+    words = WordList()
+    words.extend(tokens, chosen)
+    return words.take(np.arange(len(chosen)))
+
+
+def join_tokens(batches: Iterable[Tokens]) -> Tokens:
+    """The rows of all the batches."""
+    parts = list(batches) or [Tokens.from_lists([])]
+    if len(parts) == 1:
+        return parts[0]
+    shifts = np.cumsum([0, *(len(part.characters) for part in parts[:-1])])
+    return Tokens(
+        np.concatenate([part.characters for part in parts]),
+        np.concatenate([part.starts + shift for part, shift in zip(parts, shifts, strict=True)]),
+        np.concatenate([part.ends + shift for part, shift in zip(parts, shifts, strict=True)]),
+        np.concatenate([part.hashes for part in parts]),
+        np.concatenate([[0], *(np.diff(part.rows) for part in parts)]).cumsum(),
+    )
+
+
+def join_articles(first: Articles, second: Articles) -> Articles:
+    """One after the other. Both have dates, or neither."""
+    if not len(first):
+        return second
+    titles = [title for part in (first, second) for title in part.titles or [""] * len(part)]
+    dates = None if first.dates is None else np.append(first.dates, second.dates)
+    return Articles(first.texts + second.texts, titles, dates)
+
+
+def tokenize(extractor: Any, articles: Articles, n_jobs: int | None) -> Tokenized:
+    """`articles` with their tokens, unless they have them already."""
+    if isinstance(articles, Tokenized):
+        return articles
+    return Tokenized.of(articles, extractor._token_batches(articles.documents(), n_jobs))
