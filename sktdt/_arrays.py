@@ -17,6 +17,14 @@ class Growing:
         """An array with no rows yet."""
         return cls(np.zeros((0, *row_shape), dtype))
 
+    @classmethod
+    def zeros(cls, shape: tuple[int, ...], dtype: Any) -> "Growing":
+        """An array of zeros, whose pages cost nothing until they are written."""
+        result = cls.empty(dtype, *shape[1:])
+        result.reserve(shape[0])
+        result.size = shape[0]
+        return result
+
     @property
     def values(self) -> np.ndarray:
         """A view of the rows so far."""

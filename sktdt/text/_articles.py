@@ -31,6 +31,8 @@ class Articles:
     texts: list[str]
     titles: list[str] | None = None
     dates: np.ndarray | None = None
+    # The token lists of `documents()`, where they were extracted once for many uses.
+    tokens: list[list[str]] | None = None
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -65,6 +67,7 @@ class Articles:
             [self.texts[row] for row in rows],
             None if self.titles is None else [self.titles[row] for row in rows],
             None if self.dates is None else self.dates[rows],
+            None if self.tokens is None else [self.tokens[row] for row in rows],
         )
 
 

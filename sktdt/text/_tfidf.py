@@ -55,7 +55,7 @@ class ProbabilisticTfidf(TransformerMixin, BaseEstimator):
         For a word used f times in a row of F tokens and N distinct words: 1 + log f, the paper's
         (f + 1) / (F + N), or f.
     idf : {"documents", "tokens"} or None, default="documents"
-        P(w) is max(df, 1) / (n + 10) over the n rows seen, or the paper's (f' + 1) / (F' + 1)
+        P(w) is max(df, 1) / (n + 40) over the n rows seen, or the paper's (f' + 1) / (F' + 1)
         over the F' tokens seen. None leaves IDF out.
     lead_weight : float, default=1.5
         Extra weight for the title and lead: a word that first appears as token p is multiplied
@@ -169,9 +169,7 @@ class ProbabilisticTfidf(TransformerMixin, BaseEstimator):
 
     def _reset(self) -> None:
         self._fitted_with = (self.idf, self.n_features)
-        self._frequencies = Growing.empty(np.int64)
-        self._frequencies.reserve(self.n_features)
-        self._frequencies.size = self.n_features
+        self._frequencies = Growing.zeros((self.n_features,), np.int64)
         self._total = 0
         self._words = WordList()
         self._word_columns = Growing.empty(np.int32)
@@ -203,6 +201,11 @@ class ProbabilisticTfidf(TransformerMixin, BaseEstimator):
         """Weights under today's P(w); if `arriving`, as if each row were the next to be learnt."""
         weights: np.ndarray = self._apply_idf(counts, arriving, learn=False)[0]
         return weights
+
+    def _weigh_tf(self, indptr: np.ndarray, columns: np.ndarray, tf: np.ndarray) -> np.ndarray:
+        """`_weigh` for rows of which only the TF was kept: counts matter only to arriving rows."""
+        unused = np.zeros_like(columns)
+        return self._weigh(Counts(indptr, columns, unused, tf.astype(np.float64), unused))
 
     def _learn(self, tokens: Tokens, counts: Counts) -> np.ndarray:
         """Add the rows to P(w), and return their weights as of their arrival."""

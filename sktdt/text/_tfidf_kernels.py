@@ -9,7 +9,7 @@ NO_IDF, DOCUMENTS, TOKENS = range(3)
 
 # As if this many articles without the word came first. Otherwise the first articles of a stream
 # would lose exactly the words that they share.
-PRIOR_ARTICLES = 10
+PRIOR_ARTICLES = 40
 
 # Logarithms of small counts and the lead's decay are looked up: they were most of the run time.
 _TABLE_SIZE = 4096

@@ -134,6 +134,11 @@ class WordList:
         self._characters.extend(characters)
         self._bounds.extend(ends)
 
+    def extend_strings(self, words: Sequence[str]) -> None:
+        """Append strings."""
+        self._bounds.extend(self._characters.size + _offsets(words)[1:])
+        self._characters.extend(to_code_points("".join(words)))
+
     def take(self, positions: np.ndarray) -> list[str]:
         """The words at these positions."""
         bounds = self._bounds.values
