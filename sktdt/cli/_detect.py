@@ -54,7 +54,7 @@ def detect(
     """
     if state is not None and mode == "retrospective":
         raise click.UsageError(
-            "--state keeps each article's story, which --mode retrospective would redraw. Use one."
+            "--mode retrospective needs the whole archive in one run, so it cannot use --state."
         )
     frame.check_paths(reads=[file, user_dictionary], writes=[output, report, state])
     hold(state)
@@ -81,11 +81,11 @@ def detect(
         output = "-"
     if output is not None:
         articles.write(output, {"story_id": labels}, output_format)
-    stories = stream.estimator.stories() if len(articles) else None
     if report is not None:
         from ..report import detection_report
 
         rows = added.distinct_rows
+        stories = stream.estimator.stories() if len(articles) else None
         detection_report(articles.frame(rows), labels[rows], stories=stories, n_jobs=n_jobs).save(
             report
         )
@@ -93,16 +93,18 @@ def detect(
     if state is not None and len(added.new_rows):
         stream.save(state)
 
-    frame.show(_summary(stories, labels, len(added.distinct_rows), top), err=output == "-")
+    frame.show(_summary(stream, added, top), err=output == "-")
     if output is None and report is None:
         frame.note("\nAdd -o stories.csv for every row's story, or --report page.html to browse.")
 
 
-def _summary(stories: Any, labels: Any, n_articles: int, top: int) -> str:
-    if stories is None:
+def _summary(stream: Any, added: Any, top: int) -> str:
+    if not len(added.places):
         return "No articles."
-    present = stories[stories["story_id"].isin(labels)]
-    text = f"{count(n_articles, 'article')} in {count(len(present), 'story', 'stories')}"
-    if (n_ever := stories["size"].sum()) > n_articles:
-        text += f" (the stream so far: {n_ever:,} in {len(stories):,})"
-    return f"{text}. The largest:\n\n{largest_stories(present, top)}" if top else f"{text}."
+    n_articles, n_stories = len(added.distinct_rows), len(set(stream.labels(added).tolist()))
+    text = f"{count(n_articles, 'article')} in {count(n_stories, 'story', 'stories')}"
+    if len(ever := stream.estimator.labels_) > n_articles:
+        text += f" (the stream so far: {len(ever):,} in {ever.max() + 1:,})"
+    if not top:
+        return f"{text}."
+    return f"{text}. The largest:\n\n{largest_stories(stream.largest(added, top), top)}"

@@ -50,9 +50,10 @@ def open_stream(kind: Any, build: Callable[[], Any], state: str | None, **params
     for name, value in given.items():
         if saved[name] != value:
             option = "--" + name.rpartition("__")[2].replace("_", "-")
+            used = f"no {option}" if saved[name] is None else f"{option} {saved[name]}"
             raise ValueError(
-                f"{state} was started with {option} {saved[name]}, not {value}. Leave the option "
-                "out to continue it, or use another state file."
+                f"{state} was started with {used}, not {value}. Leave the option out to continue "
+                "it, or use another state file."
             )
     return stream
 

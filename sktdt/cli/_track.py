@@ -77,7 +77,7 @@ def track(
         StoryTracker,
         state,
         threshold=threshold,
-        extractor__user_dictionary=user_dictionary,
+        detector__extractor__user_dictionary=user_dictionary,
         n_jobs=n_jobs,
     )
     with frame.progress("Tracking", len(articles)) as advance:
@@ -93,7 +93,7 @@ def track(
         from ..report import tracking_report
 
         tracking_report(
-            timeline, members, positions=members.index, threshold=stream.estimator.threshold
+            timeline, members, positions=members.index, threshold=stream.estimator.threshold_
         ).save(report)
     # Last, so that any failure above leaves the stream where it was.
     if state is not None and len(added.new_rows):

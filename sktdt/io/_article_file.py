@@ -124,7 +124,7 @@ class ArticleFile:
             # Only this object writes the temporary file, so these pickles are our own.
             yield pickle.loads(self._spool.read(self._offsets[position + 1] - start))
 
-    def batches(self, positions: np.ndarray, size: int = 20_000) -> Iterator[np.ndarray]:
+    def batches(self, positions: np.ndarray, size: int = 5_000) -> Iterator[np.ndarray]:
         """Cut `positions` into runs of at most `size` rows, and fewer where the rows are long."""
         lengths = np.diff(self._offsets)[positions]
         cuts = np.flatnonzero(np.diff(np.cumsum(np.maximum(lengths, 2_000)) // (size * 2_000 + 1)))
@@ -138,7 +138,7 @@ class ArticleFile:
             if role != "date":
                 values = [row.get(column) for row in rows]
                 convert = as_label if role == "id" else _as_prose
-                # Python's own strings: Arrow's would be a copy, and refuse lone surrogates.
+                # Python's own strings: Arrow's would be a copy.
                 columns[role] = pd.Series([convert(value) for value in values], dtype=object)
             elif self.dates is not None:
                 columns[role] = self.dates if positions is None else self.dates[positions]
@@ -337,4 +337,9 @@ def as_label(value: Any) -> Any:
 def _as_prose(value: Any) -> str:
     if not isinstance(value, str):
         return "" if is_missing(value) else str(value)
+    try:
+        value.encode()
+    except UnicodeEncodeError:
+        # JSON can hold half of an emoji, which pandas' strings cannot.
+        value = value.encode(errors="replace").decode()
     return value.replace("\r\n", "\n").replace("\r", "\n") if "\r" in value else value

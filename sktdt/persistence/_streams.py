@@ -113,8 +113,12 @@ class DetectionStream(_Stream):
         """
         added = Added(*self._seen.admit(file))
         progress(len(file) - len(added.new_rows))
-        for frame in self._frames(file, added.new_rows, progress):
-            self.estimator.partial_fit(frame)
+        frames = self._frames(file, added.new_rows, progress)
+        if len(self._all_labels()):
+            for frame in frames:
+                self.estimator.partial_fit(frame)
+        elif len(added.new_rows):
+            self.estimator.fit_batches(frames)
         return added
 
     def labels(self, added: Added) -> np.ndarray:
@@ -122,6 +126,15 @@ class DetectionStream(_Stream):
         labels = self._all_labels()
         # The detector may have been fitted before the record began.
         return labels[len(labels) - len(self) + added.places]
+
+    def largest(self, added: Added, n: int) -> pd.DataFrame:
+        """The rows of `stories()` for the `n` largest stories that a file has articles in."""
+        present = np.unique(self.labels(added))
+        sizes = np.bincount(self._all_labels())[present]
+        best = np.argsort(-sizes, kind="stable")[:n]
+        # Describing every small story of a long stream would take far longer.
+        stories = self.estimator.stories(min_size=sizes[best[-1]])
+        return stories.set_index("story_id").loc[present[best]].reset_index()
 
     def _all_labels(self) -> np.ndarray:
         return getattr(self.estimator, "labels_", np.empty(0, np.int64))
