@@ -10,7 +10,7 @@ import pandas as pd
 from .._arrays import saved_array
 from .._jit import kernel
 from ..text._tokens import Tokens
-from ._tokenized import spell
+from ._packing import spell
 
 # The first words of an article weigh up to 1 + LEAD_WEIGHT; the extra halves by word LEAD_LENGTH.
 LEAD_WEIGHT = 6.0
@@ -32,6 +32,7 @@ class Bags:
 
     words: np.ndarray  # the batch's vocabulary
     index: dict[str, int]  # its inverse
+    hashes: np.ndarray
     token_offsets: np.ndarray
     token_ids: np.ndarray
     offsets: np.ndarray
@@ -87,7 +88,7 @@ class Background:
             self.total = int(totals[-1])
         index = dict(zip(names, range(len(names)), strict=True))
         laid_out = (offsets, ids, weights, counts, totals[:-1], signatures, fresh)
-        return Bags(words, index, token_offsets, token_ids, *laid_out)
+        return Bags(words, index, hashes, token_offsets, token_ids, *laid_out)
 
     def copy(self) -> "Background":
         other = Background()

@@ -10,11 +10,11 @@ from .._jit import kernel
 from ..hmm import KViterbiHMM, expected_counts, k_viterbi, log_likelihoods
 from ._background import Bags, first_copies
 from ._gate import N_DECIDING_WORDS, Context, Gate, GateSettings
-from ._tokenized import spans
+from ._packing import spans
 
 # The background gives a word (articles with it + PRIOR_COUNT) / (all counts + PRIOR_TOTAL).
 PRIOR_COUNT = 2.0
-PRIOR_TOTAL = 8000.0
+PRIOR_TOTAL = 6000.0
 # A long article is better evidence than a short one with the same gain per word.
 USUAL_LENGTH = 100.0
 LENGTH_POWER = 0.25
@@ -26,9 +26,10 @@ TOPOLOGY = "ergodic"
 LEARN_FROM, LEARN_FULLY = 1.3, 3.5
 CONFIRM_AT = 2.8
 LEARNED_WEIGHT = 0.7
-# So many learned articles stay in the background, where they check a drift; more would hide the
-# story from its own model.
-KEPT_IN_BACKGROUND = 10.0
+# Articles that score OWN_FROM times the threshold are the story's own. In the background they check
+# a drift towards a recurring theme, but past OWN_SHARE of it they would hide the story itself.
+OWN_FROM = 0.6
+OWN_SHARE = 0.025
 
 _SEEDS, _LEARNED = 0, 1
 _BY_WORD = ("emissions", "own_counts")
@@ -43,6 +44,7 @@ class _Scan(NamedTuple):
     offsets: np.ndarray
     entries: np.ndarray
     gains: np.ndarray
+    may_teach: bool  # the last article
 
 
 class BackgroundGate(Gate):
@@ -79,7 +81,9 @@ class BackgroundGate(Gate):
         else:
             model = (*self._chain(), self._emission_table(symbols))
         self._count(_SEEDS, model, symbols, bags.weights[entries], lengths, 1.0)
-        self._own(_SEEDS, symbols, np.repeat(bags.fresh[rows], lengths).astype(float))
+        counted = np.repeat(bags.fresh[rows], lengths)
+        np.add.at(self.own_counts.values[:, _SEEDS], symbols, counted)
+        self.own_totals[_SEEDS] += counted.sum()
 
     def scores(self, bags: Bags) -> np.ndarray:
         symbols, parts, rows = self._translate(bags), [np.empty(0)], np.arange(len(bags))
@@ -90,25 +94,24 @@ class BackgroundGate(Gate):
     def follow(
         self, bags: Bags, rows: np.ndarray, cutoff: float, scores: np.ndarray, context: Context
     ) -> Iterator[tuple[int, list[str]]]:
-        symbols, level = self._translate(bags), LEARN_FROM * cutoff
+        symbols = self._translate(bags)
         while len(rows):
-            # Scores hold only until the model learns, so the scan ends where that is likely.
             window = rows[:_WINDOW]
-            weights, fresh = context.weights(window), bags.fresh[window]
-            scan = self._scan(bags, symbols, window, np.where(fresh, level / weights, np.inf))
+            weights = context.weights(window)
+            scan = self._scan(
+                bags, symbols, window, np.where(bags.fresh[window], cutoff / weights, np.inf)
+            )
             done = len(scan.scores)
             found = scores[window[:done]] = scan.scores * weights[:done]
             for i in np.flatnonzero(found > cutoff).tolist():
-                row, score = int(window[i]), float(found[i])
                 shared = slice(scan.offsets[i], scan.offsets[i + 1])
                 best = np.argsort(-scan.gains[shared], kind="stable")[:N_DECIDING_WORDS]
-                yield row, bags.words[bags.ids[scan.entries[shared][best]]].tolist()
-                if fresh[i] and score > level:
-                    self._learn(bags, row, symbols, _confidence(score, cutoff))
-                    if score > CONFIRM_AT * cutoff:
-                        context.confirm(row)
-                    done = i + 1
-                    break
+                yield int(window[i]), bags.words[bags.ids[scan.entries[shared][best]]].tolist()
+            if scan.may_teach and found[-1] > LEARN_FROM * cutoff:
+                row = int(window[done - 1])
+                self._learn(bags, row, symbols, _confidence(found[-1], cutoff))
+                if found[-1] > CONFIRM_AT * cutoff:
+                    context.confirm(row)
             rows = rows[done:]
 
     def hmm(self) -> KViterbiHMM:
@@ -166,13 +169,14 @@ class BackgroundGate(Gate):
 
     def _learn(self, bags: Bags, row: int, translation: np.ndarray, confidence: float) -> None:
         entries = bags.entries(row)
-        ids = bags.ids[entries]
+        ids, n_known = bags.ids[entries], len(self.vocabulary)
         symbols = translation[ids] = self._symbols_of(bags.words[ids].tolist())
         model = (*self._chain(), self._emission_table(symbols))
         self._count(
             _LEARNED, model, symbols, bags.weights[entries], None, LEARNED_WEIGHT * confidence
         )
-        self._own(_LEARNED, symbols, np.full(len(symbols), confidence))
+        # The scan has counted the article's other words.
+        self.own_counts.values[n_known:, _LEARNED] = 1
 
     def _count(
         self,
@@ -193,10 +197,6 @@ class BackgroundGate(Gate):
         self.starts += weight * counts.start
         self.transitions += weight * counts.transitions
 
-    def _own(self, part: int, symbols: np.ndarray, counts: np.ndarray) -> None:
-        np.add.at(self.own_counts.values[:, part], symbols, counts)
-        self.own_totals[part] += counts.sum()
-
     def _chain(self) -> tuple[np.ndarray, np.ndarray]:
         starts, transitions = self.starts + TRANSITION_PRIOR, self.transitions + TRANSITION_PRIOR
         return starts / starts.sum(), transitions / transitions.sum(axis=1, keepdims=True)
@@ -212,23 +212,41 @@ class BackgroundGate(Gate):
         parts, per_state, _ = self._mixture()
         return (parts @ self.emissions.values[symbols]) * per_state
 
-    def _scan(self, bags: Bags, symbols: np.ndarray, rows: np.ndarray, limits: np.ndarray) -> _Scan:
-        """Score `rows`, up to the first whose score is about its limit or more."""
-        n_learned = self.state_totals[_LEARNED].sum() / LEARNED_WEIGHT
-        removed = np.array([1.0, 1 - KEPT_IN_BACKGROUND / max(n_learned, KEPT_IN_BACKGROUND)])
+    def _scan(
+        self, bags: Bags, symbols: np.ndarray, rows: np.ndarray, cutoffs: np.ndarray
+    ) -> _Scan:
+        """Score `rows` up to the first that may teach, since scores hold only until then.
+
+        An article with an infinite cutoff neither teaches nor counts as the story's own.
+        """
         pooled, scales, offsets, entries, gains, ratios = _match(
             (bags.offsets, bags.ids, bags.weights, bags.counts, bags.totals),
-            (symbols, self.emissions.values, *self._mixture()),
-            (self.own_counts.values, removed, PRIOR_COUNT, PRIOR_TOTAL - removed @ self.own_totals),
-            (self.settings.story_weight, STATE_SHARE, LENGTH_POWER),
+            (
+                symbols,
+                self.emissions.values,
+                *self._mixture(),
+                self.own_counts.values,
+                self.own_totals,
+            ),
+            (
+                self.settings.story_weight,
+                STATE_SHARE,
+                LENGTH_POWER,
+                PRIOR_COUNT,
+                PRIOR_TOTAL,
+                OWN_FROM,
+                OWN_SHARE,
+                LEARN_FROM,
+            ),
             rows,
-            limits,
+            cutoffs,
         )
+        may_teach = bool(pooled[-1] > LEARN_FROM * cutoffs[len(pooled) - 1])
         lengths = offsets[1:] - offsets[:-1]
         matched = np.flatnonzero(lengths)
         if len(matched):
             pooled[matched] += scales[matched] * self._path_gains(ratios, lengths[matched])
-        return _Scan(np.maximum(pooled, 0.0), offsets, entries, gains)
+        return _Scan(np.maximum(pooled, 0.0), offsets, entries, gains, may_teach)
 
     def _path_gains(self, ratios: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         """The log-likelihood that the states add to that of the story's pooled words."""
@@ -251,18 +269,24 @@ def _confidence(score: float, cutoff: float) -> float:
 
 
 @kernel
-def _match(
-    bags: Any, story: Any, background: Any, shape: Any, rows: Any, limits: Any
-) -> tuple[np.ndarray, ...]:
+def _match(bags: Any, story: Any, shape: Any, rows: Any, cutoffs: Any) -> tuple[np.ndarray, ...]:
     """Compare each shared word's probability under the story and under the background.
 
     Returns each article's score as if all states were alike, the scale of its per-word average,
     and for the words that it shares their entries, gains, and each state's ratio to the pooled one.
     """
     starts, ids, weights, counts, totals = bags
-    symbols, emissions, parts, per_state, per_story = story
-    own, removed, prior_count, prior_total = background
-    story_weight, state_share, length_power = shape
+    symbols, emissions, parts, per_state, per_story, own, own_totals = story
+    (
+        story_weight,
+        state_share,
+        length_power,
+        PRIOR_COUNT,
+        PRIOR_TOTAL,
+        OWN_FROM,
+        OWN_SHARE,
+        LEARN_FROM,
+    ) = shape
     n_states, room = len(per_state), 0
     for row in rows:
         room += starts[row + 1] - starts[row]
@@ -275,16 +299,21 @@ def _match(
         for entry in range(starts[row], starts[row + 1]):
             entries[end] = entry
             end += symbols[ids[entry]] >= 0
-        odds = story_weight / (1 - story_weight) * max(totals[row] + prior_total, 1.0)
+        total = max(totals[row] - own_totals[_SEEDS] - own_totals[_LEARNED], 0.0) + PRIOR_TOTAL
+        kept = min(1.0, OWN_SHARE * total / max(own_totals[_LEARNED], 1.0))
+        odds = story_weight / (1 - story_weight) * (total + kept * own_totals[_LEARNED])
         gain = 0.0
         for step in range(first, end):
             entry = entries[step]
             word = symbols[ids[entry]]
-            others = counts[entry] - removed[0] * own[word, 0] - removed[1] * own[word, 1]
-            rarity = odds / (max(others, 0.0) + prior_count)
+            others = counts[entry] - own[word, _SEEDS] - (1 - kept) * own[word, _LEARNED]
+            rarity = odds / (max(others, 0.0) + PRIOR_COUNT)
             pooled = 0.0
             for state in range(n_states):
-                count = emissions[word, 0, state] + parts[1] * emissions[word, 1, state]
+                count = (
+                    emissions[word, _SEEDS, state]
+                    + parts[_LEARNED] * emissions[word, _LEARNED, state]
+                )
                 ratios[step, state] = count * per_state[state]
                 pooled += count
             pooled *= per_story
@@ -299,6 +328,10 @@ def _match(
         scores[done], scales[done] = gain * evidence, evidence / max(length, 1)
         done += 1
         offsets[done] = end
-        if scores[done - 1] > limits[done - 1]:
+        if scores[done - 1] > OWN_FROM * cutoffs[done - 1]:
+            own_totals[_LEARNED] += length
+            for step in range(first, end):
+                own[symbols[ids[entries[step]]], _LEARNED] += 1
+        if scores[done - 1] > LEARN_FROM * cutoffs[done - 1]:
             break
     return scores[:done], scales[:done], offsets[: done + 1], entries, gains, ratios[:end]

@@ -1,30 +1,11 @@
-"""Articles that carry their tokens, so that several runs can share one tokenisation."""
+"""Joining and slicing articles and their packed tokens."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from ..text._articles import Articles
 from ..text._tokens import Tokens, WordList
-
-
-@dataclass(frozen=True)
-class Tokenized(Articles):
-    """The trackers accept this wherever they accept articles, and do not tokenise it again."""
-
-    tokens: Tokens = field(kw_only=True)
-
-    @classmethod
-    def of(cls, articles: Articles, batches: Iterable[Tokens]) -> "Tokenized":
-        return cls(articles.texts, articles.titles, articles.dates, tokens=join_tokens(batches))
-
-    def take(self, positions: Iterable[int]) -> "Tokenized":
-        rows, tokens = np.fromiter(positions, np.int64), self.tokens
-        kept, bounds = spans(tokens.rows, rows)
-        chosen = (column[kept] for column in (tokens.starts, tokens.ends, tokens.hashes))
-        return self.of(super().take(rows), [Tokens(tokens.characters, *chosen, bounds)])  # type: ignore[call-arg]
 
 
 def spans(offsets: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -63,10 +44,3 @@ def join_articles(first: Articles, second: Articles) -> Articles:
     titles = [title for part in (first, second) for title in part.titles or [""] * len(part)]
     dates = None if first.dates is None else np.append(first.dates, second.dates)
     return Articles(first.texts + second.texts, titles, dates)
-
-
-def tokenize(extractor: Any, articles: Articles, n_jobs: int | None) -> Tokenized:
-    """`articles` with their tokens, unless they have them already."""
-    if isinstance(articles, Tokenized):
-        return articles
-    return Tokenized.of(articles, extractor._token_batches(articles.documents(), n_jobs))

@@ -1,0 +1,150 @@
+"""One story as it is followed: its model, its clusters, its clock and its members."""
+
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._background import Bags
+from ._gate import Context, Gate
+
+# A story's age is the number of articles since it was last confirmed, but a busy stream does not
+# age it by more than ARTICLES_A_DAY. Scores fade from FRESH times their value to DORMANT times,
+# and are halfway there at HALF_AGE.
+ARTICLES_A_DAY = 50.0
+HALF_AGE = 100.0
+FRESH, DORMANT = 1.6, 0.5
+# Factors for an article that detection puts with the story, and with other articles.
+DETECTED = 1.5
+ELSEWHERE = 1.0
+
+
+class Member(NamedTuple):
+    """An article of the story; `article` is its position among all that were given."""
+
+    article: int
+    headline: str
+    score: float
+    found_by: str
+    words: list[str]
+    tokens: list[str]
+
+
+class Block(NamedTuple):
+    """Articles in the order of processing, with all that the stories share about them."""
+
+    bags: Bags
+    positions: np.ndarray
+    headlines: list[str]
+    clock: np.ndarray  # the number of distinct articles so far
+    days: np.ndarray | None
+    clusters: np.ndarray | None
+    joined: np.ndarray | None  # whether the cluster was there before
+
+
+@dataclass
+class Story:
+    """`stops` maps a rule that has ended to the position of its last article and its value."""
+
+    gate: Gate
+    members: list[Member] = field(default_factory=list)
+    clusters: list[int] = field(default_factory=list)
+    last_clock: int = 0
+    last_day: float = -np.inf
+    stops: dict[str, tuple[int, float]] = field(default_factory=dict)
+
+    def add_seeds(self, history: Block, seeds: np.ndarray) -> None:
+        """Learn the seeds, which are rows of `history`."""
+        self.gate.add_seeds(history.bags, seeds)
+        for row in seeds.tolist():
+            self._add(history, row, np.nan, "seed", [])
+            self.confirm(history, row)
+            if history.clusters is not None and history.clusters[row] not in self.clusters:
+                self.clusters.append(int(history.clusters[row]))
+
+    def follow(self, block: Block, cutoff: float, detected_first: bool) -> np.ndarray:
+        """Decide on each article of `block`; return the scores, with NaN for those skipped."""
+        rows, scores = np.arange(len(block.bags)), np.full(len(block.bags), np.nan)
+        context = _Situation(self, block)
+        if "tracking" in self.stops:
+            # Nothing is left to weigh detection against, so its word is final.
+            for row in np.flatnonzero(context.detected).tolist():
+                scores[row] = cutoff + max(abs(cutoff), 1e-6)
+                self._add(block, row, scores[row], "detection", [])
+            return scores
+        if detected_first:
+            rows = np.argsort(~context.detected, kind="stable")
+        for row, words in self.gate.follow(block.bags, rows, cutoff, scores, context):
+            found_by = "detection" if context.detected[row] else "tracking"
+            self._add(block, row, scores[row], found_by, words)
+        return scores
+
+    def confirm(self, block: Block, row: int) -> None:
+        """Restart the story's clock at this article."""
+        self.last_clock = max(self.last_clock, int(block.clock[row]))
+        if block.days is not None:
+            self.last_day = max(self.last_day, float(block.days[row]))
+
+    def model_measure(self) -> float:
+        """The paper's M: articles, plus parameters of the chain, plus each log perplexity."""
+        settings = self.gate.settings
+        sequences = [self.gate.symbols(member.tokens) for member in self.members]
+        lengths = [len(sequence) for sequence in sequences if len(sequence)]
+        perplexities = self.gate.hmm().perplexity(np.concatenate(sequences), lengths, settings.k)
+        best = perplexities.reshape(len(lengths), -1)[:, 0]
+        return len(self.members) + settings.n_states**2 - 1 + float(np.log(best).sum())
+
+    def copy(self) -> "Story":
+        """A story that can go on without changing this one."""
+        lists = {"members": self.members.copy(), "clusters": self.clusters.copy()}
+        return replace(self, gate=deepcopy(self.gate), stops=self.stops.copy(), **lists)
+
+    def export(self) -> dict[str, Any]:
+        members = {name: [getattr(m, name) for m in self.members] for name in Member._fields}
+        return vars(self) | {"gate": self.gate.export(), "members": members}
+
+    @classmethod
+    def restore(cls, gate: Gate, state: dict[str, Any]) -> "Story":
+        columns = (state["members"][name] for name in Member._fields)
+        return cls(
+            gate,
+            [Member(*values) for values in zip(*columns, strict=True)],
+            [int(cluster) for cluster in state["clusters"]],
+            int(state["last_clock"]),
+            float(state["last_day"]),
+            {rule: (int(at), float(value)) for rule, (at, value) in state["stops"].items()},
+        )
+
+    def _add(self, block: Block, row: int, score: float, found_by: str, words: list[str]) -> None:
+        article, tokens = int(block.positions[row]), block.bags.tokens(row)
+        self.members.append(
+            Member(article, block.headlines[row], float(score), found_by, words, tokens)
+        )
+
+
+class _Situation(Context):
+    """What time and detection say about a block's articles, for one story."""
+
+    def __init__(self, story: Story, block: Block) -> None:
+        self.story, self.block = story, block
+        self.detected = np.zeros(len(block.bags), bool)
+        self.factors = np.ones(len(block.bags))
+        if block.clusters is not None and "detection" not in story.stops:
+            self.factors[block.joined] = ELSEWHERE
+            for cluster in story.clusters:
+                self.detected |= block.clusters == cluster
+            self.factors[self.detected] = DETECTED
+
+    def weights(self, rows: np.ndarray) -> np.ndarray:
+        story, block = self.story, self.block
+        age = np.abs(block.clock[rows] - story.last_clock)
+        if block.days is not None:
+            age = np.minimum(age, ARTICLES_A_DAY * np.abs(block.days[rows] - story.last_day))
+        return self.factors[rows] * (DORMANT + (FRESH - DORMANT) * HALF_AGE / (HALF_AGE + age))
+
+    def is_detected(self, row: int) -> bool:
+        return bool(self.detected[row])
+
+    def confirm(self, row: int) -> None:
+        self.story.confirm(self.block, row)
