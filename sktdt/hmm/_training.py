@@ -51,7 +51,7 @@ def initial_arrays(
 ) -> dict[str, np.ndarray]:
     """Starting values for the arrays named by `letters`. Ergodic ones are hmmlearn's own draws."""
     n, arrays = shape[0], {}
-    if topology == "left-to-right":
+    if topology == "left-to-right" and letters:
         stay = max(0.5, 1 - n / batch.lengths.mean())
         ahead = np.arange(n) - np.arange(n)[:, None]
         trans = np.where(ahead > 0, (1 - stay) * 0.75 * 0.25 ** (abs(ahead) - 1.0), 0.0)

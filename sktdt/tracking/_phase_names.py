@@ -1,0 +1,72 @@
+"""Picks the words that tell a phase from the others."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+_MAX_WORDS = 50
+_STEPS_READ = 100
+_TOKENS_READ = 150
+_COMPOUND_REACH = 10
+_HEADLINE_WORDS = 6
+# Dates, numbers and the sources of a report differ between phases without saying what happened.
+_INCIDENTAL = re.compile(
+    r"^(約|午前|午後)?\d|\d[年月日時分]|[^\x00-\x7f]\d+$|^(午前|午後|現地時間|日本時間|utc|jst)$"
+    r"|.新聞社?$|^(共同通信|時事通信|ロイター|nhk|bbc|cnn|afp|報道|情報|発表)(通信|社)?$",
+    re.IGNORECASE,
+)
+
+
+def _is_part(word: str, other: str) -> bool:
+    """Whether `word` is within the compound `other`. ASCII words are not compounds."""
+    return word in other and word != other and not other.isascii()
+
+
+def _prominence(tokens: list[Any]) -> dict[Any, float]:
+    """A weight for each whole word of a step, greatest for those that open it, as a title does."""
+    words = list(map(str, tokens[: _TOKENS_READ + _COMPOUND_REACH]))
+    weights: dict[Any, float] = {}
+    place = 0
+    for index, word in enumerate(words[:_TOKENS_READ]):
+        # A compound follows its parts.
+        following = words[index + 1 : index + 1 + _COMPOUND_REACH]
+        if word in "\0".join(following) and any(_is_part(word, other) for other in following):
+            continue
+        weight = 1 / (1 + place / _HEADLINE_WORDS)
+        weights[tokens[index]] = weights.get(tokens[index], weight / 2) + weight / 2
+        place += 1
+    return weights
+
+
+def distinctive_words(
+    steps: list[list[Any]], labels: np.ndarray, word_counts: np.ndarray, columns: dict[Any, int]
+) -> list[list[str]]:
+    """For each phase, the words that are prominent in its steps and rarer in other phases."""
+    words, sizes, totals = list(map(str, columns)), word_counts.sum(axis=0), word_counts.sum(axis=1)
+    result = []
+    for phase, (counts, size) in enumerate(zip(word_counts.T, sizes, strict=True)):
+        members = np.flatnonzero(labels == phase)
+        scores = 1e-6 * counts
+        for step in members[:: len(members) // _STEPS_READ + 1]:
+            for token, weight in _prominence(steps[step]).items():
+                scores[columns[token]] += weight
+        # A word that the phase uses once is weak ground for its name.
+        scores *= counts / (counts + 2)
+        if len(sizes) > 1:
+            rest = (totals - counts) * size / max(sizes.sum() - size, 1)
+            scores *= np.log((counts + 0.5) / (rest + 0.5)).clip(1e-3, 2)
+        best = np.argsort(-scores, kind="stable")[: 4 * _MAX_WORDS]
+        ranked = sorted(best[scores[best] > 0], key=lambda i: -scores[i] * _readability(words[i]))
+        chosen: list[str] = []
+        for word in (words[index] for index in ranked[: 2 * _MAX_WORDS]):
+            if not any(_is_part(word, other) or _is_part(other, word) for other in chosen):
+                chosen.append(word)
+        result.append(chosen[:_MAX_WORDS])
+    return result
+
+
+def _readability(word: str) -> float:
+    if _INCIDENTAL.search(word):
+        return 0.1
+    return 0.3 if len(word) == 1 else 1.0
