@@ -27,9 +27,17 @@ class Shape(NamedTuple):
     n_states: int
 
 
-def usual_sizes(topology: str, mean_length: float) -> tuple[int, ...]:
-    """The numbers of states that are tried."""
-    return (8, 16) if topology == "left-to-right" and mean_length >= 16 else (3, 8)
+def usual_shapes(topology: str, mean_length: float) -> list[Shape]:
+    """The shapes that are tried when the number of states is not given."""
+    if topology == "ergodic":
+        return [Shape(topology, 3), Shape(topology, 8)]
+    chains = [Shape("left-to-right", n) for n in ((8, 16) if mean_length >= 16 else (3, 8))]
+    return [*chains, Shape("ergodic", 8)] if topology == "auto" else chains
+
+
+def fast_random(seed: int) -> np.random.RandomState:
+    """A seeded generator. Seeding the usual Mersenne Twister takes as long as a small fit."""
+    return np.random.RandomState(np.random.PCG64(seed))
 
 
 @dataclass(frozen=True)
@@ -43,7 +51,7 @@ class Trainer:
     tol: float
     n_init: int
 
-    def fit(self, stories: Stories, weights: np.ndarray, shape: Shape, random: Any) -> KViterbiHMM:
+    def fit(self, stories: Stories, weights: np.ndarray, shape: Shape, seed: int) -> KViterbiHMM:
         """One class's model, before `smooth`."""
         strength = self.smoothed * _TRAINING_PRIOR * self.steps_per_class / shape.n_states
         hmm = KViterbiHMM(
@@ -52,14 +60,15 @@ class Trainer:
             transmat_prior=1 + 0.1 * self.smoothed,
             emissionprob_prior=1 + strength * self.pooled,
             n_features=len(self.pooled),
-            random_state=random,
+            random_state=fast_random(seed),
             n_iter=_ITERATIONS[shape.topology] if isinstance(self.n_iter, str) else self.n_iter,
             tol=self.tol,
             topology=shape.topology,
             n_init=self.n_init,
             n_jobs=1,
         )
-        return hmm.fit(stories.symbols, stories.lengths, weights)
+        hmm.fit(stories.symbols, stories.lengths, weights).random_state = seed
+        return hmm
 
     def smooth(self, hmm: KViterbiHMM, smoothing: float) -> np.ndarray:
         """The model's emissions, mixed with the pooled frequencies."""
@@ -73,8 +82,8 @@ def train(
     """Each class's model. Its emissions have a last column for unseen symbols."""
     masks = [corpus.labels == label for label in range(corpus.n_classes)]
     hmms = Parallel(n_jobs, prefer="threads")(
-        delayed(trainer.fit)(corpus.stories.select(mask), corpus.weights[mask], shape, seed + label)
-        for label, mask in enumerate(masks)
+        delayed(trainer.fit)(corpus.stories.select(mask), corpus.weights[mask], shape, seed)
+        for mask in masks
     )
     novelty = corpus.novelty if smoothing else _LEAST_SMOOTHING
     for hmm in hmms:
@@ -117,8 +126,7 @@ class TwoFolds:
             for label in range(self.n_classes)
         ]
         by_class = Parallel(n_jobs, prefer="threads")(
-            delayed(_fit_halves)(self.trainer, halves, shapes, seed + label)
-            for label, halves in enumerate(parts)
+            delayed(_fit_halves)(self.trainer, halves, shapes, seed) for halves in parts
         )
         by_shape = list(zip(*by_class, strict=True))
         scores = [self._score(hmms, smoothings[0]) for hmms in by_shape]
@@ -148,5 +156,6 @@ class TwoFolds:
 
 def _fit_halves(trainer: Trainer, halves: list[Any], shapes: list[Shape], seed: int) -> list[Any]:
     """One class's model of each shape, on each half that has stories of the class."""
-    random = np.random.RandomState(seed)
-    return [[half and trainer.fit(*half, shape, random) for half in halves] for shape in shapes]
+    return [
+        [half and trainer.fit(half[0], half[1], shape, seed) for half in halves] for shape in shapes
+    ]

@@ -37,13 +37,14 @@ _RECIPES = {
     "unigram": _Recipe("nothing", _OWN_CLASS, "pooled", 0.3, "class size"),
     "flat unigram": _Recipe("nothing", _OWN_CLASS, None, 0.2, "symbols"),
     "complement": _Recipe("nothing", _OTHER_CLASSES, None, 1, "symbols"),
-    "bigram": _Recipe("previous", _OWN_CLASS, "unigram", 30),
-    "shared bigram": _Recipe("previous", _OWN_CLASS, "pooled bigram", 30),
-    "trigram": _Recipe("previous two", _OWN_CLASS, "bigram", 30),
-    "two back": _Recipe("two back", _OWN_CLASS, "unigram", 30),
-    "three back": _Recipe("three back", _OWN_CLASS, "unigram", 30),
-    "position": _Recipe("position", _OWN_CLASS, "unigram", 30),
-    "stage": _Recipe("stage", _OWN_CLASS, "unigram", 30),
+    "bigram": _Recipe("previous", _OWN_CLASS, "unigram", 20),
+    "shared bigram": _Recipe("previous", _OWN_CLASS, "pooled bigram", 20),
+    "trigram": _Recipe("previous two", _OWN_CLASS, "bigram", 20),
+    "shared trigram": _Recipe("previous two", _OWN_CLASS, "pooled trigram", 20),
+    "two back": _Recipe("two back", _OWN_CLASS, "unigram", 20),
+    "three back": _Recipe("three back", _OWN_CLASS, "unigram", 20),
+    "position": _Recipe("position", _OWN_CLASS, "unigram", 20),
+    "stage": _Recipe("stage", _OWN_CLASS, "unigram", 20),
 }
 MODEL_NAMES = list(_RECIPES)
 # How a model's likelihood bears on a class: for it, against it, or not at all.
@@ -151,7 +152,7 @@ def _score(
     log_likelihoods: Any,
     probabilities: Any,
 ) -> None:
-    """Fill in `Scores`. A story whose `left_out` is a class has its counts taken from that class."""
+    """Fill in `Scores`. Where `left_out` is a class, the story's own counts are taken from it."""
     starts, classes, values = table
     contexts, counted_in, fallbacks, strengths = recipes
     rows, lengths, left_out, step_weights = stories

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import compress
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -9,12 +10,21 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 
 from .._validation import check_number, check_option
-from ._class_hmms import SMOOTHINGS, TOPOLOGIES, Shape, Trainer, TwoFolds, train, usual_sizes
+from ._class_hmms import (
+    SMOOTHINGS,
+    TOPOLOGIES,
+    Shape,
+    Trainer,
+    TwoFolds,
+    fast_random,
+    train,
+    usual_shapes,
+)
 from ._contexts import MODEL_NAMES
 from ._model import Model, Refinement
 from ._pooling import HeldOut
-from ._stories import Alphabet, Corpus, check_labels, check_stories, check_weights, number_labels
 from ._stored_form import export_state, import_state
+from ._stories import Alphabet, Corpus, check_labels, check_stories, check_weights, number_labels
 
 # A dozen weights and one shape need no more stories than this to be chosen well.
 _MOST_HELD_OUT = 4000
@@ -77,25 +87,28 @@ class TrainedOnStories(ClassifierMixin, BaseEstimator):
         corpus = Corpus(stories, numbers, weights / weights.mean(), (len(classes), len(alphabet)))
         log_prior = self._log_prior(classes, corpus.class_weights())
 
-        random = check_random_state(self.random_state)
-        seed = random.randint(2**30)
+        seed = self.random_state
+        if not isinstance(seed, Integral):
+            seed = check_random_state(seed).randint(2**30)
+        check_number("random_state", seed, 0, 2**32 - 1, whole=True)
         smoothed = self.smoothing != 0
         trainer = Trainer(
             corpus.pooled, corpus.steps_per_class, smoothed, self.n_iter, self.tol, self.n_init
         )
-        shape, smoothing, refinement = self._select(corpus, trainer, random, seed)
-        hmms = train(corpus, trainer, shape, smoothing, seed, self.n_jobs)
+        shape, smoothing, refinement = self._select(corpus, trainer, int(seed))
+        hmms = train(corpus, trainer, shape, smoothing, int(seed), self.n_jobs)
         self._adopt(classes, alphabet, Model(hmms, log_prior, refinement), smoothing)
         return self
 
     def _select(
-        self, corpus: Corpus, trainer: Trainer, random: Any, seed: int
+        self, corpus: Corpus, trainer: Trainer, seed: int
     ) -> tuple[Shape, float, Refinement | None]:
         """Settle whatever is "auto", and refine, on held-out stories."""
         shapes = self._shapes(corpus.stories.lengths.mean())
         smoothings = SMOOTHINGS if isinstance(self.smoothing, str) else (float(self.smoothing),)
         if len(shapes) == len(smoothings) == 1 and not self.refine:
             return shapes[0], smoothings[0], None
+        random = fast_random(seed)
         # Holding out a class's only story would teach that the class never occurs.
         chosen = np.bincount(corpus.labels)[corpus.labels] > 1
         if not chosen.any():
@@ -115,7 +128,7 @@ class TrainedOnStories(ClassifierMixin, BaseEstimator):
         topologies = TOPOLOGIES if self.topology == "auto" else (self.topology,)
         if not isinstance(self.n_states, str):
             return [Shape(topology, self.n_states) for topology in topologies]
-        shapes = [Shape(name, n) for name in topologies for n in usual_sizes(name, mean_length)]
+        shapes = usual_shapes(self.topology, mean_length)
         # One state is naive Bayes, which the refinement already has.
         return shapes if self.refine else [*shapes, Shape(topologies[0], 1)]
 

@@ -2,6 +2,7 @@
 
 import click
 
+from ._classify import classify
 from ._demo import demo
 from ._detect import detect
 from ._frame import PlainGroup
@@ -17,3 +18,4 @@ def main() -> None:
 main.add_command(demo)
 main.add_command(detect)
 main.add_command(track)
+main.add_command(classify)

@@ -84,8 +84,8 @@ class EventExtractor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         Examples
         --------
         >>> from sktdt import EventExtractor
-        >>> EventExtractor().trace(["火事があり、2人が死亡した。", "男を逮捕した。"]).iloc[1].tolist()
-        ['逮捕した', ...1..., '男を逮捕した。']
+        >>> EventExtractor().trace(["2人が死亡した。", "男を逮捕しました。"]).to_dict("records")[1]
+        {'event': '逮捕した', 'article': 1, 'sentence': '男を逮捕しました。'}
         """
         self.fit(sample)
         rows = [

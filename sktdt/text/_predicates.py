@@ -19,7 +19,7 @@ _NOT_WORDS = re.compile(f"[{_QUOTES}\n]")
 _LAST_WORD = re.compile(r".*[\w、,]", re.DOTALL)
 # The predicate starts at the last comma, or the last particle before a kanji or katakana.
 _CONTEXT = re.compile(
-    r".*(?=[、,]|(?<![間目])[をがとにはでもへの](?!出来|得|来|居|有|無)[ァ-ヺ一-鿿])", re.DOTALL
+    r"(?s).*(?=[、,]|(?<![間目])[をがとにはでもへの](?!出来|[得来居有無])[ァ-ヺ一-鿿])"
 )
 
 _ENDINGS = {"れる": "passive", "られる": "passive", "せる": "causative", "させる": "causative"}

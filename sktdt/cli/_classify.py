@@ -1,0 +1,221 @@
+"""`sktdt classify`: learn kinds of story from their events, and label new stories."""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ._frame import (
+    INPUT,
+    announce_compiling,
+    check_paths,
+    jobs_option,
+    note,
+    open_articles,
+    output_options,
+    progress,
+    reader_options,
+    show,
+)
+
+if TYPE_CHECKING:
+    from ..io import ArticleFile
+
+_STORY_COLUMN = "story_id"
+
+
+@click.command()
+@click.argument("file", type=INPUT, required=False)
+@click.option("--train", type=INPUT, metavar="FILE", help="Learn from this labelled file.")
+@click.option(
+    "--model",
+    type=click.Path(dir_okay=False),
+    metavar="PATH",
+    help="Where to save the model with --train, or else the model to use.",
+)
+@click.option("--label-column", default="label", metavar="NAME", help="If not label.")
+@click.option(
+    "--story-column",
+    metavar="NAME",
+    help="The column that groups articles into stories, if not story_id; '' for none.",
+)
+@click.option(
+    "--whole-articles",
+    is_flag=True,
+    help="Read all of each article in a story, not just its first paragraph. A model keeps this.",
+)
+@click.option(
+    "--unfinished",
+    is_flag=True,
+    help="Do not assume that the stories have ended; add next_event and end_probability.",
+)
+@output_options
+@jobs_option
+@reader_options
+def classify(
+    file: str | None,
+    train: str | None,
+    model: str | None,
+    label_column: str,
+    story_column: str | None,
+    whole_articles: bool,
+    unfinished: bool,
+    output: str | None,
+    output_format: str | None,
+    n_jobs: int,
+    reader: dict[str, Any],
+) -> None:
+    """Label each story in FILE by its sequence of events.
+
+    Rows that share a story_id, as in the output of `sktdt detect`, are one story. Otherwise each
+    row is. Every row is written back with predicted_label, probability and its own events.
+
+    \b
+    sktdt classify --train labelled.csv --model kinds.sktdt
+    sktdt classify stories.jsonl --model kinds.sktdt -o kinds.csv
+    """
+    if train is None and model is None:
+        raise click.UsageError("Give --train LABELLED_FILE, or a saved --model.")
+    if file is None and (train is None or model is None or output is not None):
+        raise click.UsageError("Give a FILE to label, or only --train and --model to save a model.")
+    if file == train == "-":
+        raise click.UsageError("FILE and --train cannot both be standard input.")
+    check_paths([file, train, None if train else model], [output, model if train else None])
+    labelled, new = (
+        None if path is None else open_articles(path, reader) for path in (train, file)
+    )
+    files = [articles for articles in (labelled, new) if articles is not None]
+    if story_column and not any(articles.has_column(story_column) for articles in files):
+        files[0].column(story_column, "--story-column")  # raises the reader's usual error
+    announce_compiling()
+
+    if labelled is None:
+        pipeline = _load(model)
+        if whole_articles:
+            pipeline[0].set_params(first_paragraph=False)
+    else:
+        if model is not None and Path(model).exists():
+            _load(model)  # only a classifier may be replaced
+        pipeline = _train(labelled, label_column, story_column, whole_articles, n_jobs)
+        if model is not None:
+            from ..persistence import save
+
+            save(pipeline, model)
+            note(f"Saved the model as {model}.")
+    if new is not None:
+        stories = _Stories(new, story_column, pipeline[0], n_jobs)
+        columns = _predict(pipeline[-1], stories.events, unfinished)
+        added = {name: [values[n] for n in stories.of_row] for name, values in columns.items()}
+        added["events"] = [" ".join(events) for events in stories.row_events]
+        new.write(output or "-", added, output_format)
+        summary = f"Labelled {_tally(columns['predicted_label'])}."
+        if n_silent := sum(len(events) == 1 for events in stories.events):
+            summary += f" No event was found in {n_silent:,}, so their labels say little."
+        show(summary, err=output in (None, "-"))
+
+
+class _Stories:
+    """A file's rows grouped into stories, and the events of each row and each story."""
+
+    def __init__(
+        self, file: "ArticleFile", column: str | None, extractor: Any, n_jobs: int
+    ) -> None:
+        from sklearn.base import clone
+
+        names = [] if column == "" else [column, _STORY_COLUMN]
+        column = next((name for name in names if name and file.has_column(name)), None)
+        ids = file.column(column, "--story-column") if column else [None] * len(file)
+        numbers: dict[Any, int] = {}
+        keys = (row if id_ is None else str(id_) for row, id_ in enumerate(ids))
+        self.of_row = [numbers.setdefault(key, len(numbers)) for key in keys]
+
+        extractor, order = clone(extractor).set_params(n_jobs=n_jobs), file.order()
+        self.row_events: list[list[str]] = [[] for _ in ids]
+        self.events: list[list[str]] = [[] for _ in numbers]
+        with progress("Finding events", total=len(file)) as advance:
+            for rows in file.batches(order):
+                texts = file.frame(rows)["text"]
+                found = extractor.transform([[text] for text in texts] if column else texts)
+                for row, events in zip(rows.tolist(), found, strict=True):
+                    self.row_events[row] = events[:-1]
+                    self.events[self.of_row[row]] += events[:-1]
+                advance(len(rows))
+        for events in self.events:
+            events.append("EOS")
+
+
+def _train(
+    file: "ArticleFile", label_column: str, story_column: str | None, whole: bool, n_jobs: int
+) -> Any:
+    row_labels = file.column(label_column, "--label-column")
+
+    from sklearn.pipeline import make_pipeline
+
+    from .. import EventExtractor, SequenceTopicClassifier
+
+    extractor = EventExtractor(first_paragraph=not whole)
+    stories = _Stories(file, story_column, extractor, n_jobs)
+    labels: dict[int, Any] = {}
+    for row, (story, label) in enumerate(zip(stories.of_row, row_labels, strict=True)):
+        if isinstance(label, list | dict):
+            raise ValueError(f"{file.where(row)}: a story takes one label, but this is {label!r}.")
+        if label is not None and labels.setdefault(story, label) != label:
+            raise ValueError(
+                f"{file.where(row)}: the label is {label!r}, but an earlier row of the same story "
+                f"has {labels[story]!r}. Correct one, or treat each row as a story of its own "
+                "with --story-column ''."
+            )
+    if len(set(labels.values())) < 2:
+        raise ValueError(
+            f"{file.name}: training needs at least two different labels in the column "
+            f"{label_column!r}, but found {len(set(labels.values()))}."
+        )
+    events = [stories.events[story] for story in labels]
+    if all(len(symbols) == 1 for symbols in events):
+        raise ValueError(
+            f"{file.name}: no labelled story has an event. Events are the verbs that end "
+            "Japanese sentences in the past tense, such as 逮捕した。"
+        )
+    classifier = SequenceTopicClassifier().fit(events, list(labels.values()))
+    summary = f"Learned from {_tally(list(labels.values()))}."
+    if n_unlabelled := len(stories.events) - len(labels):
+        summary += f" Left out {n_unlabelled:,} with no label."
+    note(summary)
+    return make_pipeline(extractor, classifier)
+
+
+def _load(path: Any) -> Any:
+    """A saved pipeline of an extractor and a classifier; a bare classifier gets the default one."""
+    from sklearn.pipeline import make_pipeline
+
+    from .. import EventExtractor, SequenceTopicClassifier
+    from ..persistence import load
+
+    loaded = load(path)
+    if isinstance(loaded, SequenceTopicClassifier):
+        return make_pipeline(EventExtractor(), loaded)
+    kinds = [type(step) for _, step in getattr(loaded, "steps", [])]
+    if kinds != [EventExtractor, SequenceTopicClassifier]:
+        raise ValueError(f"{path} holds a {type(loaded).__name__}, not a model of sktdt classify.")
+    return loaded
+
+
+def _predict(classifier: Any, stories: list[list[str]], unfinished: bool) -> dict[str, list[Any]]:
+    proba = classifier.predict_proba([events[:-1] for events in stories] if unfinished else stories)
+    columns = {
+        "predicted_label": classifier.classes_[proba.argmax(axis=1)].tolist(),
+        "probability": proba.max(axis=1).round(4).tolist(),
+    }
+    if unfinished:
+        likeliest = (classifier.predict_next(events, 2).index.tolist() for events in stories)
+        columns["next_event"] = [next((e for e in two if e != "EOS"), None) for two in likeliest]
+        columns["end_probability"] = classifier.end_probability(stories).round(4).tolist()
+    return columns
+
+
+def _tally(labels: list[Any]) -> str:
+    counts = ", ".join(f"{label} {n:,}" for label, n in Counter(labels).most_common(20))
+    return f"{len(labels):,} {'story' if len(labels) == 1 else 'stories'}" + (
+        counts and f" ({counts})"
+    )
