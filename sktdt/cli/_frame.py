@@ -3,6 +3,8 @@
 Modules of this package import the library only inside a command, so that `--help` is quick.
 """
 
+import atexit
+import gc
 import os
 import re
 import sys
@@ -36,7 +38,7 @@ class PlainGroup(click.Group):
     def main(self, *args: Any, **kwargs: Any) -> Any:
         kwargs["standalone_mode"] = False
         try:
-            with warnings.catch_warnings():
+            with warnings.catch_warnings(), _rare_garbage_collection():
                 warnings.showwarning = lambda message, *_, **__: note(f"Warning: {_line(message)}")
                 sys.exit(super().main(*args, **kwargs))
         except click.exceptions.NoArgsIsHelpError as error:
@@ -50,6 +52,18 @@ class PlainGroup(click.Group):
                 raise
             note(f"Error: {_line(_explain(error))}")
             sys.exit(getattr(error, "exit_code", 1))
+
+
+@contextmanager
+def _rare_garbage_collection() -> Iterator[None]:
+    """Scanning the libraries' objects, as they load and at exit, is much of a short run."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _explain(error: Exception) -> str:
