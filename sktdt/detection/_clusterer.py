@@ -30,17 +30,18 @@ class OnlineTopicClusterer(StreamResults, ClusterMixin, BaseEstimator):
 
     Parameters
     ----------
-    threshold : float, default=0.1
+    threshold : float, default=0.09
         The least similarity, after decay, at which a row joins a story. The default suits TF-IDF
         rows. Sentence embeddings, whose cosines are all higher, need about 0.5 to 0.8.
     linkage : {"average", "centroid", "single", "complete", "paper"}, default="average"
         A story's similarity: the mean over its articles, that of their centroid, the greatest or
         the least. "paper" is the 2019 paper's rule. It needs raw counts, ignores time, and takes
         at most 10,000 rows.
-    decay : float, default=1.3
+    decay : float, default=1.5
         How much more an old story must match. A similarity s becomes (s - c) / (1 - c), where
         c = min(decay / sqrt(words in the row), 0.55) * gap / (gap + time_scale). A close match
-        therefore rejoins its story after any gap. 0 ignores time.
+        therefore rejoins its story after any gap. In a crowded stream even a recent story gets a c
+        of up to 0.12. 0 turns all of this off.
     time_scale : "auto" or float, default="auto"
         The gap at which half of the decay applies: in days for dates, in the unit of numeric
         timestamps, and in rows without timestamps. "auto" follows the stream's rate and the gaps
@@ -75,10 +76,10 @@ class OnlineTopicClusterer(StreamResults, ClusterMixin, BaseEstimator):
 
     def __init__(
         self,
-        threshold: float = 0.1,
+        threshold: float = 0.09,
         *,
         linkage: str = "average",
-        decay: float = 1.3,
+        decay: float = 1.5,
         time_scale: float | str = "auto",
         exhaustive: bool = False,
     ) -> None:
@@ -97,8 +98,8 @@ class OnlineTopicClusterer(StreamResults, ClusterMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None, timestamps: Any = None) -> Self:
         """Cluster a new stream. Rows are taken by `timestamps` (dates or numbers), if given."""
         fresh = type(self)(**self.get_params()).partial_fit(X, timestamps=timestamps)
-        vars(self).pop("feature_names_in_", None)
-        vars(self).update(vars(fresh))
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update(vars(fresh))
         return self
 
     def partial_fit(self, X: Any, y: Any = None, timestamps: Any = None) -> Self:

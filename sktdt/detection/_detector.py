@@ -22,6 +22,9 @@ from sktdt.text import Articles, NounExtractor, ProbabilisticTfidf, as_articles
 from sktdt.text._tfidf import Counts, pack_token_lists
 from sktdt.text._tokens import Tokens
 
+# With the whole archive in view, a word of one article is known to link it to nothing.
+_UNIQUE_WORD_WEIGHT = 0.6
+
 
 class _Batch(NamedTuple):
     """Articles in date order, their places in the input, and their tokens in small parts."""
@@ -71,7 +74,7 @@ class StoryDetector(StreamResults, ClusterMixin, Composition):
     --------
     >>> from sktdt import StoryDetector
     >>> detector = StoryDetector().fit(
-    ...     ["青葉市の化学工場で火災が起きた。", "国会は予算案を可決した。", "化学工場の火災が鎮火した。"]
+    ...     ["化学工場で火災が起きた。", "予算案が可決した。", "化学工場の火災が鎮火した。"]
     ... )
     >>> detector.labels_.tolist()
     [0, 1, 0]
@@ -117,7 +120,7 @@ class StoryDetector(StreamResults, ClusterMixin, Composition):
         fresh._learn(map(fresh._batch, batches))
         if not fresh._labels.size:
             raise ValueError("There are no articles to fit on.")
-        vars(self).update(vars(fresh))
+        self.__dict__.update(vars(fresh))
         return self
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
@@ -238,7 +241,10 @@ class StoryDetector(StreamResults, ClusterMixin, Composition):
         waiting.reverse()
         while waiting:
             rows, days = waiting.pop()
-            yield _Weighted(rows._replace(weights=vectorizer._weigh_tf(*rows)), days)
+            weights = vectorizer._weigh_tf(*rows)
+            if self.mode == "retrospective":
+                weights[vectorizer._frequencies.values[rows.columns] == 1] *= _UNIQUE_WORD_WEIGHT
+            yield _Weighted(rows._replace(weights=weights), days)
 
     def _cluster(
         self, clusterer: OnlineTopicClusterer, weighted: Iterable[_Weighted]

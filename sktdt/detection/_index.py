@@ -23,11 +23,15 @@ _UNBOUNDED = 2**30
 
 
 class Rule(NamedTuple):
-    """When a row joins a story. A `time_scale` of NaN follows the stream."""
+    """When a row joins a story.
+
+    A `time_scale` of NaN follows the stream: it is `patience` times the usual gap of a clear match.
+    """
 
     threshold: float
     decay: float
     time_scale: float
+    patience: float = 1.5
 
 
 class Assignment(NamedTuple):
@@ -160,6 +164,7 @@ class StoryIndex:
                 LINKAGES[self.linkage],
                 float(rule.threshold),
                 float(rule.decay),
+                rule.patience,
                 self._most_postings(),
                 _UNBOUNDED if self.exhaustive else _DENSE_RECENT,
                 learn,

@@ -18,7 +18,7 @@ SIZE, SQUARES, FIRST, LAST = range(4)
 # Columns of `facts`, which has one line for each incoming row.
 TIME, MASS, WORDS, SCALE = range(4)
 # Entries of `clock`.
-RESOLUTION, PATIENCE, EVIDENCE = range(3)
+RESOLUTION, LOG_GAP, EVIDENCE = range(3)
 # Entries of `counts`.
 ARTICLES, STORIES, POOL = range(3)
 # Values of `labels` on the way in; any other is the story that the row must join.
@@ -26,11 +26,15 @@ DECIDE = -1
 
 # Weights are single precision, and a duplicate must still reach a threshold of 1.
 TOLERANCE = 1e-6
+DUPLICATE = 0.9999
 RATE_WINDOW = 256
 CLEAR_MATCH = 0.3
-SCALE_PER_GAP = 1.5
 MOST_EVIDENCE = 1000.0
 MOST_DISCOUNT = 0.55
+# With more articles than this within the time scale, being recent no longer singles a story out.
+CROWD = 50.0
+DISCOUNT_PER_LOG_CROWD = 0.04
+MOST_CROWD_DISCOUNT = 0.12
 # Before any evidence, a story's articles are taken to be about 20 articles apart.
 INITIAL_CLOCK = (0.0, float(np.log(20.0)), 10.0)
 
@@ -161,6 +165,7 @@ def _rank(
     time: float,
     scale: float,
     discount: float,
+    least_discount: float,
     nearest: np.ndarray,
     similarities: np.ndarray,
 ) -> float:
@@ -183,9 +188,8 @@ def _rank(
         gap = min(abs(time - stories[story, FIRST]), abs(time - stories[story, LAST]))
         if similarity > clearest or (similarity == clearest and gap < clearest_gap):
             clearest, clearest_gap = similarity, gap
-        if gap > 0:
-            chance = discount * gap / (gap + scale)
-            similarity = (similarity - chance) / (1 - chance)
+        chance = max(discount * gap / (gap + scale), least_discount) if gap else least_discount
+        similarity = (similarity - chance) / (1 - chance)
         if similarity <= TOLERANCE:
             continue
         rounded = np.float32(similarity)
@@ -216,7 +220,7 @@ def _post(
     """Add the row to the owner's postings, which become the newest. Returns the space used."""
     for entry in range(len(columns)):
         column = columns[entry]
-        start, length = np.int64(heads[column, 0]), np.int64(heads[column, 1])
+        start, length = int(heads[column, 0]), int(heads[column, 1])
         weight = mass * weights[entry]
         leaving = start - 1 if is_new else start + length - 1
         while leaving >= start and pool[leaving].owner != owner:
@@ -265,6 +269,7 @@ def assign(
     linkage: int,
     threshold: float,
     decay: float,
+    patience: float,
     most_postings: int,
     n_recent: int,
     learn: bool,
@@ -283,7 +288,7 @@ def assign(
         if learn:
             needed = 0
             for column in row_columns:
-                needed += 2 * np.int64(heads[column, 1]) + 1
+                needed += 2 * int(heads[column, 1]) + 1
             if counts[POOL] + needed > len(pool):
                 return row, needed
 
@@ -304,8 +309,11 @@ def assign(
 
         step, resolution = _pace(time, times[:n_articles], clock[RESOLUTION])
         if np.isnan(facts[row, SCALE]):
-            facts[row, SCALE] = max(SCALE_PER_GAP * step * np.exp(clock[PATIENCE]), resolution)
+            facts[row, SCALE] = max(patience * step * np.exp(clock[LOG_GAP]), resolution)
         discount = min(decay / np.sqrt(max(facts[row, WORDS], 1.0)), MOST_DISCOUNT)
+        crowd = min(facts[row, SCALE] / step, n_articles) if step else n_articles
+        crowding = DISCOUNT_PER_LOG_CROWD * np.log(max(crowd / CROWD, 1.0))
+        crowding = min(crowding, MOST_CROWD_DISCOUNT)
         clearest_gap = _rank(
             linkage,
             stories,
@@ -314,11 +322,12 @@ def assign(
             time,
             facts[row, SCALE],
             discount,
+            min(discount, crowding),
             nearest[row],
             similarities[row],
         )
         story = labels[row]
-        if story == DECIDE and similarities[row, 0] >= threshold - TOLERANCE:
+        if story == DECIDE and similarities[row, 0] >= min(threshold - TOLERANCE, DUPLICATE):
             story = nearest[row, 0]
         is_new = story < 0 or story == counts[STORIES]
         dot = 0.0 if is_new else dots[story]
@@ -356,5 +365,5 @@ def assign(
         clock[RESOLUTION] = resolution
         if clearest_gap >= 0 and step > 0:
             clock[EVIDENCE] = min(clock[EVIDENCE] + 1, MOST_EVIDENCE)
-            clock[PATIENCE] += (np.log1p(clearest_gap / step) - clock[PATIENCE]) / clock[EVIDENCE]
+            clock[LOG_GAP] += (np.log1p(clearest_gap / step) - clock[LOG_GAP]) / clock[EVIDENCE]
     return len(labels), 0

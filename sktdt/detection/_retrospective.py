@@ -39,6 +39,8 @@ def label_archive(index: StoryIndex, rows: Rows, times: np.ndarray, rule: Rule) 
 
 def _merge_neighbours(index: StoryIndex, rows: Rows, facts: np.ndarray, rule: Rule) -> np.ndarray:
     alone = np.arange(len(facts))
+    # Two articles of a story lie further apart than an article and the story's latest.
+    rule = rule._replace(patience=2 * rule.patience)
     _, nearest, similarities = index.empty_copy().assign(
         rows, facts, rule, labels=alone, n_nearest=_NEIGHBOURS
     )

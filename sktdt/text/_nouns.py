@@ -56,10 +56,10 @@ class NounExtractor(TransformerMixin, BaseEstimator):
     Examples
     --------
     >>> from sktdt import NounExtractor
-    >>> NounExtractor().transform(["県警は会社役員を逮捕した。"])
-    [['県警', '会社', '役員', '会社役員', '逮捕']]
-    >>> NounExtractor(compounds=False).transform(["県警は会社役員を逮捕した。"])
-    [['県警', '会社', '役員', '逮捕']]
+    >>> NounExtractor().transform(["警察は会社役員を逮捕した。"])
+    [['警察', '会社', '役員', '会社役員', '逮捕']]
+    >>> NounExtractor(compounds=False).transform(["警察は会社役員を逮捕した。"])
+    [['警察', '会社', '役員', '逮捕']]
     """
 
     def __init__(

@@ -31,7 +31,8 @@ _ODD_RUN = re.compile(f"{_ODD}{_ODD}{{0,31}}")
 _WRAPPED_LINE = re.compile(f"\n(?<=[{_JAPANESE_LETTER}]\n)(?=[{_JAPANESE_LETTER}])")
 # White space starts the next piece, so that the word after it still shows the gap.
 _UP_TO_BREAK = [
-    re.compile(f".+{mark}", re.DOTALL) for mark in ("(?:。|(?=\n))", "(?=[ 、])", r"(?=\W)")
+    re.compile(f".+{mark}", re.DOTALL)
+    for mark in ("(?:。|(?=\n))", "(?=[ 、])", r"(?=\W)", "[をはのがに]")
 ]
 
 _thread = threading.local()

@@ -1,0 +1,209 @@
+import pickle
+from copy import deepcopy
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import squareform
+from sklearn.metrics import adjusted_rand_score
+
+from sktdt import OnlineTopicClusterer
+from sktdt.detection._retrospective import average_linkage
+from sktdt.persistence import load, save
+from tests.detection.reference import paper_pass, single_pass
+
+LINKAGES = ["average", "centroid", "single", "complete"]
+SEEDS = st.integers(0, 2**31)
+
+
+def stream(seed, n_rows=60, width=40, signed=False):
+    rng = np.random.default_rng(seed)
+    topics = rng.random((8, width)) * (rng.random((8, width)) < 0.2)
+    X = topics[rng.integers(8, size=n_rows)] * (rng.random((n_rows, width)) < 0.8)
+    X = X * rng.uniform(0.5, 1.5, X.shape)
+    X += rng.uniform(-signed, 1, X.shape) * (rng.random(X.shape) < 0.08)
+    X[rng.random(n_rows) < 0.05] = 0
+    return X, np.cumsum(rng.integers(0, 3, n_rows) ** 3).astype(float)
+
+
+@pytest.mark.parametrize("linkage", LINKAGES)
+@settings(derandomize=True, deadline=None, max_examples=25)
+@given(
+    seed=SEEDS,
+    threshold=st.sampled_from([0.1, 0.35, 0.6]),
+    decay=st.sampled_from([0, 1.5]),
+    time_scale=st.sampled_from(["auto", 4.0, 5000.0]),
+    container=st.sampled_from([np.asarray, sparse.csr_array, sparse.coo_matrix]),
+    signed=st.booleans(),
+)
+def test_index_equals_brute_force(linkage, seed, threshold, decay, time_scale, container, signed):
+    X, times = stream(seed, 80, signed=signed)
+    params = {"linkage": linkage, "decay": decay, "time_scale": time_scale}
+    found = OnlineTopicClusterer(threshold, **params).fit(container(X), timestamps=times)
+    labels, novelty = single_pass(X, times, threshold, **params)
+    assert found.labels_.tolist() == labels
+    assert found.novelty_ == pytest.approx(novelty, abs=1e-5)
+
+
+def test_the_clock_matches_past_its_window():
+    X, times = stream(0, 400)
+    found = OnlineTopicClusterer(0.3).fit(sparse.csr_array(X), timestamps=times)
+    assert found.novelty_ == pytest.approx(single_pass(X, times, 0.3, "average", 1.5)[1], abs=1e-5)
+
+
+@settings(derandomize=True, deadline=None, max_examples=30)
+@given(seed=SEEDS, threshold=st.sampled_from([0.8, 0.85, 0.9, 0.95]))
+def test_paper_rule_equals_its_printed_formulas(seed, threshold):
+    counts = np.round(4 * stream(seed, 25)[0])
+    counts = counts[np.count_nonzero(counts, axis=1) > 1]
+    found = OnlineTopicClusterer(threshold, linkage="paper").fit(sparse.csr_array(counts))
+    labels, novelty = paper_pass(counts, threshold)
+    assert found.labels_.tolist() == labels
+    assert found.novelty_ == pytest.approx(novelty, abs=1e-9)
+
+
+def test_paper_rule_refuses_weighted_rows_and_long_streams():
+    with pytest.raises(ValueError, match=r"Row 1 is weighted"):
+        OnlineTopicClusterer(linkage="paper").fit([[1, 2], [0.5, 1]])
+    with pytest.raises(ValueError, match="at most 10,000"):
+        OnlineTopicClusterer(linkage="paper").fit(np.ones((10_001, 2)))
+
+
+@settings(derandomize=True, deadline=None, max_examples=50)
+@given(seed=SEEDS, threshold=st.floats(0.05, 0.6), density=st.floats(0.05, 1))
+def test_graph_merging_equals_scipy(seed, threshold, density):
+    rng = np.random.default_rng(seed)
+    edges = np.tril(rng.random((30, 30)) * (rng.random((30, 30)) < density), -1).astype(np.float32)
+    nearest = np.where(edges > 0, np.arange(30), -1).astype(np.int32)
+    tree = hierarchy.linkage(squareform(1.0 - edges - edges.T, checks=False), "average")
+    expected = hierarchy.fcluster(tree, 1 - threshold, "distance")
+    assert adjusted_rand_score(expected, average_linkage(nearest, edges, threshold)) == 1
+
+
+@pytest.mark.parametrize("linkage", [*LINKAGES, "paper"])
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_batches_pickles_and_saves_change_nothing(linkage, container, tmp_path):
+    X, times = stream(1)
+    X = container(np.round(4 * X))
+    params = {"linkage": linkage, "threshold": 0.85 if linkage == "paper" else 0.3}
+    whole = OnlineTopicClusterer(**params).fit(X, timestamps=times)
+    pieces = OnlineTopicClusterer(**params).partial_fit(X[:1], timestamps=times[:1])
+    pieces = pickle.loads(pickle.dumps(pieces)).partial_fit(X[1:30], timestamps=times[1:30])
+    save(pieces, tmp_path / "state")
+    pieces = load(tmp_path / "state")
+    for row in range(30, 60):
+        one, when, before = X[[row]], times[[row]], pieces.n_stories_
+        expected = whole.labels_[row] if whole.labels_[row] < before else -1
+        assert pieces.predict(one, timestamps=when).tolist() == [expected]
+        pieces.partial_fit(one, timestamps=when)
+    assert 3 < whole.n_stories_ < 55
+    assert pieces.labels_.tolist() == whole.labels_.tolist()
+    assert pieces.novelty_.tolist() == whole.novelty_.tolist()
+
+
+def test_rows_are_taken_by_date_and_labelled_in_input_order():
+    dates = ["2020-03-01", "2020-01-01", "2020-02-01"]
+    clusterer = OnlineTopicClusterer().fit(np.eye(3), timestamps=dates)
+    assert clusterer.labels_.tolist() == [2, 0, 1]
+    late = clusterer.partial_fit(np.eye(3)[:1], timestamps=pd.to_datetime(["2019-01-01"]))
+    assert late.labels_.tolist() == [2, 0, 1, 2]
+
+
+def test_the_unit_of_time_does_not_matter():
+    X, times = stream(2, 200)
+    days = OnlineTopicClusterer(0.3).fit_predict(X, timestamps=times)
+    assert (OnlineTopicClusterer(0.3).fit_predict(X, timestamps=times * 86_400) == days).all()
+    assert (OnlineTopicClusterer(0.3, decay=0).fit_predict(X) != days).any()
+
+
+def noise(n_rows, rng):
+    """Rows with 5 of 50 common words and 20 of their own."""
+    common, rare = rng.integers(50, size=(n_rows, 5)), rng.integers(50, 2**20, size=(n_rows, 20))
+    columns = np.hstack([common, rare]).ravel()
+    weights = np.tile([0.2] * 5 + [1.0] * 20, n_rows)
+    return sparse.csr_array((weights, columns, np.arange(n_rows + 1) * 25), (n_rows, 2**20))
+
+
+@pytest.mark.parametrize("linkage", LINKAGES)
+def test_a_clear_match_rejoins_much_later_but_a_weak_one_does_not(linkage):
+    X = noise(6000, np.random.default_rng(0))
+    clusterer = OnlineTopicClusterer(linkage=linkage).fit(X)
+    fresh = noise(1, np.random.default_rng(1))
+    assert clusterer.predict(X[[0]] + fresh).tolist() == [0]
+    assert clusterer.predict(0.25 * X[[0]] + fresh).tolist() == [-1]
+    assert clusterer.predict(0.25 * X[[-1]] + fresh).tolist() == [clusterer.labels_[-1]]
+
+
+def test_the_lists_of_common_words_stay_short():
+    X = noise(3000, np.random.default_rng(0))
+    lengths = [
+        OnlineTopicClusterer(exhaustive=flag).fit(X)._export_state()["index"]["lengths"].max()
+        for flag in (False, True)
+    ]
+    assert lengths[0] == 64 < 250 < lengths[1]
+
+
+def test_an_old_embedding_is_found_beyond_the_recent_ones():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((5000, 96))
+    clusterer = OnlineTopicClusterer(0.6).fit(X)
+    found = clusterer.predict(X[:100] + 0.4 * rng.standard_normal((100, 96)))
+    assert clusterer.n_stories_ == 5000
+    assert (found == np.arange(100)).mean() > 0.97
+
+
+@pytest.mark.parametrize("linkage", LINKAGES)
+@pytest.mark.parametrize("size", [1e-200, 1, 1e200])
+def test_duplicates_stay_together_and_empty_rows_alone(linkage, size):
+    X = sparse.vstack([noise(1, np.random.default_rng(0)) * size] * 1500)
+    X = sparse.vstack([X, sparse.csr_array((2, 2**20))])
+    labels = OnlineTopicClusterer(1.0, linkage=linkage).fit_predict(X)
+    assert labels.tolist() == [0] * 1500 + [1, 2]
+
+
+def test_cohesion_by_hand():
+    X = np.array([[1, 1, 1, 0, 0], [1, 1, 0, 0, 0], [0, 0, 1, 2, 0], [0, 0, 0, 0, 1]])
+    table = OnlineTopicClusterer(0.5).fit(X).cohesion(X)
+    assert table["size"].tolist() == [2, 1, 1]
+    assert table["density"].tolist() == pytest.approx([2 / 3, 0, 0])
+    assert table["centrality"].tolist() == pytest.approx([1 / 12, 1 / 12, 0])
+    assert table["cohesion"].tolist() == pytest.approx([3 / 8, 1 / 24, 0])
+
+
+def test_score_continues_on_a_copy():
+    clusterer = OnlineTopicClusterer().fit(np.eye(3)[:1])
+    assert clusterer.score(np.eye(3)[[1, 1, 2, 0]], ["a", "a", "b", None]) == 1
+    assert clusterer.score(np.eye(3)[[1, 2]], ["a", "a"]) == pytest.approx(2 / 3)
+    assert clusterer.labels_.tolist() == [0]
+
+
+@pytest.mark.parametrize(
+    ("X", "timestamps", "message"),
+    [
+        ([[1, 0], [np.nan, 1]], [3, 4], "Row 1 holds NaN"),
+        ([[1, 0], [0, 1]], [3, np.nan], "Row 1.*missing"),
+        ([[1, 0], [0, 1]], ["2020-01-01", "soon"], "Row 1"),
+        ([[1, 0], [0, 1]], [3], "one timestamp for each"),
+        ([[1, 0], [0, 1]], None, "began with dates"),
+        ([[1, 0, 0]], [3], "features"),
+        (["raw text"], [3], "StoryDetector"),
+    ],
+)
+def test_a_failed_batch_changes_nothing(X, timestamps, message):
+    clusterer = OnlineTopicClusterer().fit([[1, 0]], timestamps=[1])
+    before = pickle.dumps(deepcopy(clusterer))
+    with pytest.raises(ValueError, match=message):
+        clusterer.partial_fit(X, timestamps=timestamps)
+    assert pickle.dumps(deepcopy(clusterer)) == before
+
+
+@pytest.mark.parametrize("key", ["owners", "columns", "article_stories", "lengths"])
+def test_a_damaged_index_never_reaches_the_kernel(key):
+    state = OnlineTopicClusterer().fit(sparse.csr_array(stream(0)[0]))._export_state()
+    state["index"][key] = state["index"][key] + 1000
+    with pytest.raises(ValueError, match=key):
+        OnlineTopicClusterer()._import_state(state)
