@@ -28,6 +28,8 @@ from ._stories import Alphabet, Corpus, check_labels, check_stories, check_weigh
 
 # A dozen weights and one shape need no more stories than this to be chosen well.
 _MOST_HELD_OUT = 4000
+# With many classes or long stories, fewer are held out, to bound the scores that are kept.
+_MOST_SCORES, _SCORES_PER_STORY, _LEAST_HELD_OUT = 2e7, 100, 200
 
 
 class TrainedOnStories(ClassifierMixin, BaseEstimator):
@@ -113,8 +115,9 @@ class TrainedOnStories(ClassifierMixin, BaseEstimator):
         chosen = np.bincount(corpus.labels)[corpus.labels] > 1
         if not chosen.any():
             return shapes[0], smoothings[0], Refinement.untrained(corpus) if self.refine else None
-        if chosen.sum() > _MOST_HELD_OUT:
-            chosen[random.permutation(np.flatnonzero(chosen))[_MOST_HELD_OUT:]] = False
+        room = _MOST_SCORES / corpus.n_classes / (corpus.stories.lengths.mean() + _SCORES_PER_STORY)
+        if chosen.sum() > (limit := min(max(int(room), _LEAST_HELD_OUT), _MOST_HELD_OUT)):
+            chosen[random.permutation(np.flatnonzero(chosen))[limit:]] = False
         log_prior = np.log(corpus.class_weights() / corpus.weights.sum())
         lengths = corpus.stories.lengths[chosen]
         truth = HeldOut(corpus.labels[chosen], corpus.weights[chosen], lengths, log_prior)

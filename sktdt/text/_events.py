@@ -12,6 +12,13 @@ from ._predicates import event_of, events_of_stories, predicate_of
 from ._sentences import first_paragraph, split_sentences
 from ._tagger import map_batches
 
+# Fewer characters than this are read in less time than it takes to start other processes.
+_WORTH_PROCESSES = 5_000_000
+
+
+def _size(texts: list[str]) -> int:
+    return sum(map(len, texts))
+
 
 class EventExtractor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Turn a text or a story into its events: the verbs of its past-tense sentences, then "EOS".
@@ -27,7 +34,7 @@ class EventExtractor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         Read only the first paragraph of each article of a story, as Wakabayashi and Miura do.
         A sample that is one plain text is always read whole.
     n_jobs : int, default=None
-        The number of processes; -1 uses every core.
+        The number of processes for a large input; -1 uses every core.
 
     Examples
     --------
@@ -67,9 +74,8 @@ class EventExtractor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
             X = X.ravel()
         samples = as_samples(X, "texts or stories")
         stories = [self._passages(sample, row) for row, sample in enumerate(samples)]
-        batches = map_batches(
-            events_of_stories, stories, self.n_jobs, size=lambda texts: sum(map(len, texts))
-        )
+        n_jobs = self.n_jobs if sum(map(_size, stories)) > _WORTH_PROCESSES else 1
+        batches = map_batches(events_of_stories, stories, n_jobs, _size)
         return [events for batch in batches for events in batch]
 
     def trace(self, sample: Any) -> pd.DataFrame:

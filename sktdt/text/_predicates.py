@@ -13,18 +13,20 @@ END_OF_STORY = "EOS"
 
 _TAGGER = Tagger("\t%m\t%f[0]\t%F-[1,2]\t%f[4]\t%f[7]\t%f[10]", "\t%m\t%f[0]\t%F-[1,2]\t\t%m\t%m")
 _LONGEST_PREDICATE = 32
-_PAST_ENDINGS = ("た", "だ")
-_QUOTES = "「」『』“”〝〟\"'"
-_NOT_WORDS = re.compile(f"[{_QUOTES}\n]")
+_LONGEST_ASIDE = 400
+_PAST_ENDINGS = ("た", "んだ", "いだ")
+_NOT_WORDS = re.compile("[「」『』“”〝〟\"'\n]")
 _LAST_WORD = re.compile(r".*[\w、,]", re.DOTALL)
-# The predicate starts at the last comma, or the last particle before a kanji or katakana.
+# The predicate starts at the last comma, or the last particle that surely ends a word, unless the
+# verb after it needs what comes before.
 _CONTEXT = re.compile(
-    r"(?s).*(?=[、,]|(?<![間目])[をがとにはでもへの](?!出来|[得来居有無])[ァ-ヺ一-鿿])"
+    r"(?s).*(?=[、,]|を[^しさせえいなで得致出]"
+    r"|(?<![間目])[をがとにはでもへの](?!出来|[得来居有無致])[ァ-ヺ一-鿿])"
 )
 
 _ENDINGS = {"れる": "passive", "られる": "passive", "せる": "causative", "させる": "causative"}
 _ENDINGS["たい"] = "wish"
-# Verbs that, after て, only add aspect or courtesy. 行った and 見た in kanji are verbs of their own.
+# Verbs that, after て, only add aspect or courtesy. In kanji, 行く and 見る are full verbs.
 _HELPERS = frozenset(
     "いる 居る おる ある くる 来る いく ゆく しまう おく みる みせる もらう 貰う くれる あげる "  # noqa: SIM905
     "いただく 頂く いただける くださる 下さる いらっしゃる まいる".split()
@@ -52,15 +54,21 @@ def predicate_of(sentence: str) -> str:
     if not sentence.endswith(_PAST_ENDINGS):
         if sentence[-1:].isalpha():
             return ""
-        last_word = _LAST_WORD.match(ASIDE.sub("", sentence[-400:]))
+        last_word = _LAST_WORD.match(_without_asides(sentence))
         if not last_word or not (sentence := last_word[0]).endswith(_PAST_ENDINGS):
             return ""
-    tail = sentence[-_LONGEST_PREDICATE:]
-    context = _CONTEXT.match(tail)
-    predicate = tail[context.end() :] if context else tail
-    if predicate.isalpha() or predicate[1:].isalpha():
+    predicate = _last_phrase(sentence)
+    if predicate[1:].isalpha():
         return predicate
-    tail = _NOT_WORDS.sub("", ASIDE.sub("", sentence[-400:]))[-_LONGEST_PREDICATE:]
+    return _last_phrase(_NOT_WORDS.sub("", _without_asides(sentence)))
+
+
+def _without_asides(sentence: str) -> str:
+    return ASIDE.sub("", sentence[-_LONGEST_ASIDE:])
+
+
+def _last_phrase(sentence: str) -> str:
+    tail = sentence[-_LONGEST_PREDICATE:]
     context = _CONTEXT.match(tail)
     return tail[context.end() :] if context else tail
 
@@ -68,9 +76,9 @@ def predicate_of(sentence: str) -> str:
 @lru_cache(maxsize=1 << 16)  # news repeats its predicates
 def event_of(predicate: str) -> str | None:
     """The symbol of a predicate that is a verb in the past tense."""
-    fields = iter(_TAGGER.parse(predicate + "。").split("\t")[1:])
+    fields = iter(_TAGGER.parse(predicate).split("\t")[1:])
     # The words are taken off the end one by one; the padding makes looking back safe.
-    words = [_NO_WORD] * 4 + list(map(_Word, *[fields] * len(_Word.__slots__)))[:-1]
+    words = [_NO_WORD] * 4 + list(map(_Word, *[fields] * len(_Word.__slots__)))
     if words.pop().conjugation != "助動詞-タ":
         return None
     endings: list[str] = []

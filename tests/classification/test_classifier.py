@@ -1,0 +1,224 @@
+import copy
+import enum
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import softmax
+from sklearn.exceptions import NotFittedError
+from sklearn.metrics import log_loss
+
+from sktdt import KViterbiHMM, SequenceTopicClassifier
+from sktdt.baselines import paper_classifier
+from sktdt.classification import _estimator, _model
+from sktdt.persistence import load, save
+from tests.classification.reference import staged_stories
+
+X, y = staged_stories(50, seed=0)
+X_TEST, Y_TEST = staged_stories(100, seed=1)
+CONFIGURATIONS = [SequenceTopicClassifier, lambda: SequenceTopicClassifier(refine=False)]
+each_configuration = pytest.mark.parametrize(
+    "build", [*CONFIGURATIONS, paper_classifier], ids=["default", "plain", "paper"]
+)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return SequenceTopicClassifier().fit(X, y)
+
+
+def test_classes_that_differ_only_in_order_are_told_apart(model):
+    assert model.topology_ == "left-to-right"
+    assert model.score(X_TEST, Y_TEST) > 0.88
+    assert SequenceTopicClassifier(1, refine=False).fit(X, y).score(X_TEST, Y_TEST) < 0.45
+    assert [type(hmm) for hmm in model.hmms_] == [KViterbiHMM] * 3
+
+
+def test_an_ergodic_model_is_chosen_for_cycles():
+    def cycle(step, start):
+        return [(start + step * n) % 5 for n in range(30)]
+
+    stories = [cycle(step, start) for step in (1, 2) for start in range(5)] * 6
+    fitted = SequenceTopicClassifier(refine=False).fit(stories, ([1] * 5 + [2] * 5) * 6)
+    assert fitted.topology_ == "ergodic"
+    assert fitted.predict([cycle(2, 3), cycle(1, 4)]).tolist() == [2, 1]
+
+
+def test_probabilities_are_calibrated(model):
+    proba = model.predict_proba(X_TEST)
+    assert_allclose(proba.sum(axis=1), 1)
+    assert proba.max(axis=1).mean() == pytest.approx(model.score(X_TEST, Y_TEST), abs=0.04)
+
+
+def test_random_labels_give_no_confidence():
+    shuffled = np.random.default_rng(0).permutation(y)
+    proba = SequenceTopicClassifier().fit(X, shuffled).predict_proba(X_TEST)
+    assert log_loss(Y_TEST, proba) < np.log(3) + 0.05
+
+
+@pytest.mark.parametrize("paths", ["all", "best"])
+def test_without_refinement_it_is_bayes_rule_on_the_hmms(paths):
+    prior = np.array([0.7, 0.2, 0.1])
+    fitted = SequenceTopicClassifier(3, refine=False, paths=paths, class_prior=prior).fit(X, y)
+    story = [fitted.symbols_.index(symbol) for symbol in X_TEST[0]]
+    scores = [hmm.score(story) if paths == "all" else hmm.decode(story)[0] for hmm in fitted.hmms_]
+    assert_allclose(fitted.predict_proba(X_TEST[:1])[0], softmax(scores + np.log(prior)))
+
+
+def test_the_papers_configuration_takes_the_best_path_of_five_states():
+    fitted = paper_classifier().fit(X, y)
+    assert {(hmm.n_components, hmm.topology) for hmm in fitted.hmms_} == {(5, "ergodic")}
+    for story in X_TEST[:10]:
+        best = fitted.explain(story).scores["best_path_log_likelihood"].idxmax()
+        assert fitted.predict([story])[0] == best
+
+
+def test_a_class_prior_shifts_the_odds_exactly(model):
+    tilted = SequenceTopicClassifier(class_prior={"abc": 4, "bac": 1, "cba": 1}).fit(X, y)
+    shift = tilted.predict_log_proba(X_TEST) - model.predict_log_proba(X_TEST)
+    assert_allclose(shift[:, 0] - shift[:, 1], np.log(4))
+
+
+def test_two_classes_have_one_decision_value():
+    fitted = SequenceTopicClassifier().fit(X, y == "abc")
+    assert_array_equal(fitted.decision_function(X_TEST) > 0, fitted.predict(X_TEST))
+
+
+Kind = enum.Enum("Kind", "CRIME ACCIDENT")
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [(3, 7), (0.5, 1.5), (False, True), (("a", 1), ("b", 2)), (1, "1"), tuple(Kind)],
+    ids=str,
+)
+def test_any_labels_and_symbols(classes):
+    stories = [[("x", 1), 2, None], [frozenset("y"), 2.5, b"z"]]
+    fitted = SequenceTopicClassifier().fit(stories * 3, list(classes) * 3)
+    predicted = fitted.predict(stories).tolist()
+    assert [(label, type(label)) for label in predicted] == [(c, type(c)) for c in classes]
+    assert fitted.explain(stories[0]).states.shape == fitted.unfold([*stories[0], 2]).shape
+    assert fitted.predict_next(stories[0][:1], 1).index.tolist() == [2]
+
+
+@each_configuration
+def test_weights_decide_between_contradicting_stories(build):
+    stories, labels = [["a"], ["b"], ["a"], ["b"]] * 5, [0, 1, 1, 0] * 5
+    for weights, expected in (([9, 9, 1, 1], [0, 1]), ([1, 1, 9, 9], [1, 0])):
+        fitted = build().fit(stories, labels, sample_weight=weights * 5)
+        assert fitted.predict([["a"], ["b"]]).tolist() == expected
+
+
+def test_zero_weight_removes_a_story_and_the_scale_of_weights_is_nothing(model):
+    fitted = SequenceTopicClassifier().fit([*X, ["new"]], [*y, "other"], [1e-6] * len(X) + [0])
+    assert_allclose(fitted.predict_proba(X_TEST), model.predict_proba(X_TEST), atol=1e-9)
+
+
+def test_results_depend_on_the_seed_alone(model):
+    proba = model.predict_proba(X_TEST)
+    assert_array_equal(SequenceTopicClassifier(n_jobs=2).fit(X, y).predict_proba(X_TEST), proba)
+    assert (SequenceTopicClassifier(random_state=1).fit(X, y).predict_proba(X_TEST) != proba).any()
+
+
+def test_results_do_not_depend_on_batches(model, monkeypatch):
+    proba, perplexity = model.predict_proba(X_TEST), model.perplexity(X_TEST)
+    assert_allclose(model.predict_proba(X_TEST[5:6]), proba[5:6])
+    monkeypatch.setattr(_model, "_BATCH_CELLS", 100)
+    assert_allclose(model.predict_proba(X_TEST), proba)
+    assert model.perplexity(X_TEST) == pytest.approx(perplexity)
+
+
+def test_a_large_corpus_is_refined_on_a_sample(monkeypatch):
+    monkeypatch.setattr(_estimator, "_MOST_HELD_OUT", 60)
+    assert SequenceTopicClassifier().fit(X, y).score(X_TEST, Y_TEST) > 0.85
+
+
+def test_stories_need_no_end_symbol(model):
+    fitted = SequenceTopicClassifier().fit([story[:-1] for story in X], y)
+    assert_array_equal(
+        fitted.predict_proba([story[:-1] for story in X_TEST]), model.predict_proba(X_TEST)
+    )
+
+
+@each_configuration
+@pytest.mark.parametrize(
+    ("stories", "labels"),
+    [
+        ([*X[:30], ["z", "EOS"]], [*y[:30], "alone"]),
+        ([["a0", "EOS"], ["z", "EOS"]], ["first", "second"]),
+        ([["EOS"], [], ["EOS"], []], [0, 0, 1, 1]),
+        ([["a0"], ["b0"]], ["only", "only"]),
+    ],
+    ids=["a class of one", "all classes of one", "no events", "one class"],
+)
+def test_scant_data_gives_finite_scores(build, stories, labels):
+    fitted = build().fit(stories, labels)
+    odd = [[], ["EOS"], ["unseen", "EOS"], ["unseen"] * 3000, ["EOS", "a0", "EOS"], ["z", "EOS"]]
+    assert np.isfinite(fitted.decision_function(odd)).all()
+    assert np.isfinite(fitted.end_probability(odd)).all()
+    assert np.isfinite(fitted.perplexity(odd))
+    if ["z", "EOS"] in stories:
+        assert fitted.predict(odd)[-1] == labels[-1]
+    assert fitted.predict_proba([]).shape == (0, len(fitted.classes_))
+
+
+@pytest.mark.parametrize("text", ["男を逮捕した。", ["男を逮捕した。", "男を起訴した。"]])
+def test_raw_text_points_to_the_extractor(model, text):
+    with pytest.raises(ValueError, match=r"Row 1.*EventExtractor"):
+        SequenceTopicClassifier().fit([["a"], text], [0, 1])
+    with pytest.raises(ValueError, match=r"Row 1.*EventExtractor"):
+        model.predict([["a"], text])
+    with pytest.raises(ValueError, match="EventExtractor"):
+        model.explain(text)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (([], []), "no stories"),
+        (([["a"], ["b"]], [0]), "2 stories but 1 labels"),
+        (([["a"], ["b"]], pd.Series(["x", None])), "Row 1: the label is missing"),
+        (([["a"], ["b"]], [0, [1]]), "Row 1: each label must be hashable"),
+        (([["a"], [["b"]]], [0, 1]), "Row 1: each symbol must be hashable"),
+        (([["a"], ["b"]], [0, 1], [1, -1]), "Row 1: sample_weight"),
+        (([["a"], ["b"]], [0, 1], [0, 0]), "zero for every story"),
+    ],
+)
+def test_bad_training_data(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        SequenceTopicClassifier().fit(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("n_states", 0), ("topology", "ring"), ("smoothing", 2), ("class_prior", [1]), ("paths", 1)],
+)
+def test_bad_parameters(name, value):
+    with pytest.raises(ValueError, match=name):
+        SequenceTopicClassifier(**{name: value}).fit(X, y)
+
+
+@pytest.mark.parametrize("method", ["predict", "explain", "unfold", "predict_next", "perplexity"])
+def test_unfitted(method):
+    with pytest.raises(NotFittedError):
+        getattr(SequenceTopicClassifier(), method)([])
+
+
+@each_configuration
+def test_a_saved_model_gives_the_same(build, tmp_path):
+    fitted = build().fit(X, y, sample_weight=np.arange(1, len(X) + 1))
+    save(fitted, tmp_path / "model")
+    loaded = load(tmp_path / "model")
+    assert_array_equal(loaded.predict_proba(X_TEST), fitted.predict_proba(X_TEST))
+    assert_array_equal(loaded.predict(X_TEST), fitted.predict(X_TEST))
+    assert loaded.predict_next(["a0"]).equals(fitted.predict_next(["a0"]))
+
+
+@pytest.mark.parametrize("key", ["symbols", "lengths", "labels", "weights", "finished_weights"])
+def test_a_damaged_state_is_refused(model, key):
+    state = copy.deepcopy(model._export_state())
+    values = state["refinement"][key]
+    values[0] = np.nan if values.dtype == float else 10**6
+    with pytest.raises(ValueError, match="damaged"):
+        SequenceTopicClassifier()._import_state(state)
