@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from . import _frame as frame
-from ._state import hold, note_repeats, open_stream, stream_options
+from ._state import close_stream, hold, open_stream, stream_options
 from ._summaries import count, largest_stories
 
 
@@ -75,7 +75,6 @@ def detect(
     with frame.progress("Detecting", len(articles)) as advance:
         added = stream.add(articles, advance)
     labels = stream.labels(added)
-    note_repeats(len(articles), len(added.new_rows))
 
     if output is None and (output_format or not sys.stdout.isatty()):
         output = "-"
@@ -89,9 +88,7 @@ def detect(
         detection_report(articles.frame(rows), labels[rows], stories=stories, n_jobs=n_jobs).save(
             report
         )
-    # Last, so that any failure above leaves the stream where it was.
-    if state is not None and len(added.new_rows):
-        stream.save(state)
+    close_stream(stream, added, state)
 
     frame.show(_summary(stream, added, top), err=output == "-")
     if output is None and report is None:

@@ -41,8 +41,6 @@ def open_stream(kind: Any, build: Callable[[], Any], state: str | None, **params
     """The saved stream, or else a new one. `params` that are None were not given."""
     given = {name: value for name, value in params.items() if value is not None}
     if state is None or not Path(state).exists():
-        if state is not None:
-            note(f"Starting a new stream in {state}.")
         return kind(build().set_params(**given))
     stream = kind.load(state)
     stream.estimator.set_params(n_jobs=given.pop("n_jobs"))
@@ -58,7 +56,12 @@ def open_stream(kind: Any, build: Callable[[], Any], state: str | None, **params
     return stream
 
 
-def note_repeats(n_rows: int, n_new: int) -> None:
-    """Say how many rows were not new."""
+def close_stream(stream: Any, added: Any, state: str | None) -> None:
+    """Save the stream. Call this last, so that any failure leaves it where it was."""
+    n_rows, n_new = len(added.places), len(added.new_rows)
+    if state is not None and n_new:
+        action = "Continued the" if Path(state).exists() else "Started a new"
+        stream.save(state)
+        note(f"{action} stream in {state}.")
     if n_new < n_rows:
         note(f"{n_rows - n_new:,} of {n_rows:,} rows were seen before and are not counted again.")

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from . import _frame as frame
-from ._state import hold, note_repeats, open_stream, stream_options
+from ._state import close_stream, hold, open_stream, stream_options
 from ._summaries import timeline_by_phase
 
 
@@ -82,7 +82,6 @@ def track(
     )
     with frame.progress("Tracking", len(articles)) as advance:
         added = stream.add(articles, wanted, advance)
-    note_repeats(len(articles), len(added.new_rows))
 
     if output is None and output_format:
         output = "-"
@@ -95,9 +94,7 @@ def track(
         tracking_report(
             timeline, members, positions=members.index, threshold=stream.estimator.threshold_
         ).save(report)
-    # Last, so that any failure above leaves the stream where it was.
-    if state is not None and len(added.new_rows):
-        stream.save(state)
+    close_stream(stream, added, state)
 
     ids = members["id"].reindex(timeline["article"], fill_value="").tolist()
     frame.show(timeline_by_phase(timeline, ids), err=output == "-")

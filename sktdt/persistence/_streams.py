@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -213,9 +214,14 @@ class TrackingStream(_Stream):
         progress(len(file) - len(rest))
         for frame in self._frames(file, rest, progress):
             self.estimator.update(frame)
-        self.timeline = self.estimator.timeline()
+        vars(self).pop("timeline", None)
         self._keep_members(file, given, n_before)
         return added
+
+    @cached_property
+    def timeline(self) -> pd.DataFrame:
+        """The tracker's `timeline()`."""
+        return self.estimator.timeline()
 
     def articles(self) -> pd.DataFrame:
         """The `id` and `text` of the stories' articles, indexed as `timeline`'s `article`."""
