@@ -10,7 +10,7 @@ from scipy import sparse
 from ._phase_steps import in_order_of_appearance, row_of_cells, unit_rows
 
 _MAX_BLOCKS = 1024
-_PENALTY = 1.25
+_PENALTY = 1.0
 _LEAST_SHARE = 0.02
 _RETURN_SIMILARITY = 0.7
 
@@ -70,7 +70,7 @@ def _merge(
         pairs = sizes * (sizes - 1)
         within = (own[:, None] + own) / np.maximum(pairs[:, None] + pairs, 1)
         alike = gram / np.outer(sizes, sizes) > _RETURN_SIMILARITY * np.maximum(within, 0)
-        allowed = (touching | (alike & (pairs[:, None] + pairs > 2))) & np.outer(alive, alive)
+        allowed = (touching | (alike & (np.outer(pairs, pairs) > 0))) & np.outer(alive, alive)
         losses[~np.triu(allowed, 1)] = np.inf
         a, b = np.unravel_index(losses.argmin(), losses.shape)
         if losses[a, b] > penalty and alive.sum() <= limits[1]:

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-_MAX_WORDS = 50
+_MAX_WORDS = 100
 _STEPS_READ = 100
-_TOKENS_READ = 150
+_TOKENS_READ = 100
 _COMPOUND_REACH = 10
-_HEADLINE_WORDS = 6
+_HEADLINE_WORDS = 12
 # Dates, numbers and the sources of a report differ between phases without saying what happened.
 _INCIDENTAL = re.compile(
     r"^(約|午前|午後)?\d|\d[年月日時分]|[^\x00-\x7f]\d+$|^(午前|午後|現地時間|日本時間|utc|jst)$"
-    r"|.新聞社?$|^(共同通信|時事通信|ロイター|nhk|bbc|cnn|afp|報道|情報|発表)(通信|社)?$",
+    r"|.(新聞社?|スポーツ)$|^(共同通信|時事通信|ロイター|nhk|bbc|cnn|afp|報道|報道機関各社|情報|発表)(通信|社)?$",
     re.IGNORECASE,
 )
 
@@ -33,13 +33,13 @@ def _prominence(tokens: list[Any]) -> dict[Any, float]:
         following = words[index + 1 : index + 1 + _COMPOUND_REACH]
         if word in "\0".join(following) and any(_is_part(word, other) for other in following):
             continue
-        weight = 1 / (1 + place / _HEADLINE_WORDS)
+        weight = (1 + place / _HEADLINE_WORDS) ** -2
         weights[tokens[index]] = weights.get(tokens[index], weight / 2) + weight / 2
         place += 1
     return weights
 
 
-def distinctive_words(
+def rank_words(
     steps: list[list[Any]], labels: np.ndarray, word_counts: np.ndarray, columns: dict[Any, int]
 ) -> list[list[str]]:
     """For each phase, the words that are prominent in its steps and rarer in other phases."""
@@ -56,14 +56,21 @@ def distinctive_words(
         if len(sizes) > 1:
             rest = (totals - counts) * size / max(sizes.sum() - size, 1)
             scores *= np.log((counts + 0.5) / (rest + 0.5)).clip(1e-3, 2)
-        best = np.argsort(-scores, kind="stable")[: 4 * _MAX_WORDS]
-        ranked = sorted(best[scores[best] > 0], key=lambda i: -scores[i] * _readability(words[i]))
-        chosen: list[str] = []
-        for word in (words[index] for index in ranked[: 2 * _MAX_WORDS]):
-            if not any(_is_part(word, other) or _is_part(other, word) for other in chosen):
-                chosen.append(word)
-        result.append(chosen[:_MAX_WORDS])
+        best = np.argsort(-scores, kind="stable")[:_MAX_WORDS].tolist()
+        found = {words[i]: scores[i] * _readability(words[i]) for i in best if scores[i] > 0}
+        result.append(sorted(found, key=found.__getitem__, reverse=True))
     return result
+
+
+def different_words(ranked: list[str], n_words: int) -> list[str]:
+    """The first `n_words` of which none is a part of another."""
+    chosen: list[str] = []
+    for word in ranked:
+        if len(chosen) == n_words:
+            break
+        if not any(_is_part(word, other) or _is_part(other, word) for other in chosen):
+            chosen.append(word)
+    return chosen
 
 
 def _readability(word: str) -> float:

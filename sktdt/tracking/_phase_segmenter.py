@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._validation import check_number
 from ..hmm._checks import check_distributions, check_nonnegative
-from ._phase_names import distinctive_words
+from ._phase_names import different_words, rank_words
 from ._phase_shared import learn_shared, shared_weights
 from ._phase_single import label_story, learn_story
 from ._phase_steps import Phases, Steps, damped, read_steps
@@ -107,7 +107,7 @@ class PhaseSegmenter(BaseEstimator):
             # Stories of empty steps are all in the first phase, as `predict` has them.
             labels[steps.stories != steps.stories[telling[0]]] = 0
         tokens = [steps.tokens[step] for step in telling]
-        words = distinctive_words(tokens, labels[telling], phases.word_counts, vocabulary)
+        words = rank_words(tokens, labels[telling], phases.word_counts, vocabulary)
         self._keep(phases, vocabulary, totals, shared, words, steps.split(labels))
         return self
 
@@ -146,10 +146,10 @@ class PhaseSegmenter(BaseEstimator):
         return float(self.score_samples(X).mean())
 
     def top_words(self, n_words: int = 10) -> list[list[str]]:
-        """Each phase's most distinctive words, best first; 50 at most."""
+        """Each phase's most distinctive words, best first, out of the 100 that are kept."""
         check_is_fitted(self)
         check_number("n_words", n_words, 1, whole=True)
-        return [words[:n_words] for words in self._words]
+        return [different_words(words, n_words) for words in self._words]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -175,7 +175,7 @@ class PhaseSegmenter(BaseEstimator):
         self._phases, self._totals, self._shared, self._words = phases, totals, shared, words
         self.vocabulary_, self.labels_, self.n_phases_ = vocabulary, labels, len(words)
         self.startprob_, self.transmat_ = phases.startprob, phases.transmat
-        self.phase_names_ = ["・".join(best[:3]) for best in words]
+        self.phase_names_ = ["・".join(different_words(best, 3)) for best in words]
 
     def _export_state(self) -> dict[str, Any]:
         """The fitted state.
@@ -183,7 +183,7 @@ class PhaseSegmenter(BaseEstimator):
         `startprob`, `transmat` and `labels` are the attributes. `vocabulary` lists the tokens;
         `totals` has each one's damped count and `word_counts` its weighted count in each phase, to
         which `shrinkage` pooled words are added. `shared` says that several stories were fitted.
-        For each phase, `top_words` has a list and `endprob` the chance that a story ends there.
+        For each phase, `ranked_words` has a list and `endprob` the chance that a story ends there.
         """
         return {
             "startprob": self.startprob_,
@@ -195,12 +195,12 @@ class PhaseSegmenter(BaseEstimator):
             "word_counts": self._phases.word_counts,
             "shrinkage": float(self._phases.shrinkage),
             "shared": self._shared,
-            "top_words": self._words,
+            "ranked_words": self._words,
         }
 
     def _import_state(self, state: dict[str, Any]) -> None:
         vocabulary = {word: column for column, word in enumerate(state["vocabulary"])}
-        words = [list(map(str, best)) for best in state["top_words"]]
+        words = [list(map(str, best)) for best in state["ranked_words"]]
         n_words, n = len(state["vocabulary"]), len(words)
         check_number("shrinkage", state["shrinkage"], 1e-100, 1e100)
         phases = Phases(

@@ -20,8 +20,9 @@ _NEIGHBOUR_WEIGHT = 0.3
 _PLACE_WEIGHT = 1.5
 _PRIOR_MOVES = 0.5
 _REPEAT_ALLOWANCE = 2.0
-_LEAST_Z = 3.0
-_LEAST_LOSS_PER_STEP = 0.2
+_SPLIT_MARGIN = 0.6
+_LEAST_Z = 4.0
+_LEAST_LOSS_PER_STEP = 0.4
 
 
 def shared_weights(steps: Steps, totals: np.ndarray, *, counted: bool) -> sparse.csr_array:
@@ -133,6 +134,8 @@ class _Search:
         prior, totals = self.shrinkage * self.background[words], counts.sum(axis=1)
         gains = joined(counts[a, words], counts[np.ix_(rest, words)], prior).sum(axis=1)
         gains -= joined(totals[a], totals[rest], self.shrinkage)
+        # EM can always split a phase a little better than its labels cost.
+        gains += _SPLIT_MARGIN * np.sqrt(totals[a] + totals[rest])
         both = sizes[a] + sizes[rest]
         return (
             gains + xlogy(both, both) - xlogy(sizes[a], sizes[a]) - xlogy(sizes[rest], sizes[rest])
