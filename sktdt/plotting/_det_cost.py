@@ -87,7 +87,7 @@ class DetCostDisplay:
         label = f"minimum cost {self.min_cost_:.3f}"
         if self.name is not None:
             label = f"{shorten(self.name, 30)}: {label}"
-        style = {"color": color(len(curves)), "label": label, "linewidth": 1.8} | line_options
+        style = {"color": color(len(curves)), "label": label, "linewidth": 1.8, **line_options}
         alarms, misses = self.curve[["false_alarm", "miss"]].to_numpy().T
         (self.line_,) = ax.plot(alarms, misses, gid=_GID, **style)
         (self.minimum_,) = ax.plot(

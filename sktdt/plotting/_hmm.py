@@ -89,17 +89,18 @@ class HMMDisplay:
             model = model.trackers_[choose("label", label, model.stories_)]
         if hasattr(model, "hmms_"):
             hmm = model.hmms_[choose("label", label, model.classes_)]
-            symbols = [*model.symbols_, "(unseen)"]
+            # The last column stands for all unseen symbols, which is no word to show.
+            emissions, symbols = hmm.emissionprob_[:, :-1], model.symbols_
         elif hasattr(model, "hmm_"):
-            hmm, symbols = model.hmm_, model.vocabulary_
+            hmm, emissions, symbols = model.hmm_, model.hmm_.emissionprob_, model.vocabulary_
         elif hasattr(model, "emissionprob_"):
-            hmm = model
+            hmm, emissions = model, model.emissionprob_
         else:
             raise ValueError(f"{type(model).__name__} has no HMM over words to draw.")
         return cls.from_predictions(
             hmm.startprob_,
             hmm.transmat_,
-            hmm.emissionprob_,
+            emissions,
             symbols=symbols,
             n_words=n_words,
             min_probability=min_probability,
@@ -163,13 +164,16 @@ class HMMDisplay:
 
 def _order_of_visit(start: np.ndarray, transitions: np.ndarray) -> list[int]:
     """The states by the mean time at which a sequence first reaches them."""
-    n, horizon = len(start), 200
+    n = len(start)
+    if not np.tril(transitions, -1).any():
+        return list(range(n))
     # Row s is where a sequence may be, given that it has not yet been in state s.
     elsewhere = start * (1 - np.eye(n))
     waits = np.zeros(n)
     arrived = start.copy()
-    for step in range(1, horizon):
-        elsewhere = elsewhere @ transitions
+    for step in range(1, n + 20):
+        # Late arrivals count less, or a rare state would come last however sequences start.
+        elsewhere = 0.7 * elsewhere @ transitions
         waits += step * elsewhere.diagonal()
         arrived += elsewhere.diagonal()
         np.fill_diagonal(elsewhere, 0)

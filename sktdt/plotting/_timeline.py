@@ -11,8 +11,8 @@ from ._models import choose, last_step
 from ._style import MUTED, add_legend, color, prepare_axes, shorten, time_axis
 
 _COLUMNS = {"story", "article", "date", "headline", "score", "phase", "phase_name"}
-# Seeds have no score, so they sit in a strip at this share of the height.
-_SEED_HEIGHT = 0.95
+# Seeds have no score, so they sit in a strip that takes this share of the height.
+_SEED_STRIP = 0.1
 
 
 class TimelineDisplay:
@@ -43,7 +43,7 @@ class TimelineDisplay:
     >>> from sktdt.datasets import load_sample
     >>> from sktdt.plotting import TimelineDisplay
     >>> articles = load_sample()
-    >>> history, stream = articles[:20], articles[20:]
+    >>> history, stream = articles[:21], articles[21:]
     >>> tracker = StoryTracker().fit(history, history.story == "宝石店強盗").update(stream)
     >>> display = TimelineDisplay.from_estimator(tracker)
     >>> len(display.seeds_.get_offsets())
@@ -75,7 +75,7 @@ class TimelineDisplay:
             {"article": range(len(scores)), "date": tracker.dates_, "score": scores}
         )
         rejected = rejected.drop(timeline["article"]).dropna(subset="score")
-        return cls(timeline, tracker.threshold, rejected).plot(ax)
+        return cls(timeline, tracker.threshold_, rejected).plot(ax)
 
     @classmethod
     def from_predictions(
@@ -107,7 +107,12 @@ class TimelineDisplay:
         self.phases_ = []
         for phase, articles in story.groupby("phase"):
             scored = articles.dropna(subset="score")
-            style = {"color": color(phase), "edgecolors": "white", "linewidths": 0.6, "zorder": 3}
+            style: dict[str, Any] = {
+                "color": color(phase),
+                "edgecolors": "white",
+                "linewidths": 0.6,
+                "zorder": 3,
+            }
             self.phases_.append(ax.scatter(scored["time"], scored["score"], 55, **style))
             name, headline = articles.iloc[0][["phase_name", "headline"]]
             label = f"{phase + 1}. {shorten(name, 30)}\n{shorten(headline, 36)}"
@@ -118,14 +123,13 @@ class TimelineDisplay:
         if len(seeds := story[story["score"].isna()]):
             self.seeds_ = ax.scatter(
                 seeds["time"],
-                np.full(len(seeds), _SEED_HEIGHT),
+                np.full(len(seeds), 1 - _SEED_STRIP / 2),
                 110,
                 [color(phase) for phase in seeds["phase"]],
                 marker="*",
                 linewidths=0,
                 transform=ax.get_xaxis_transform(),
             )
-            entries.append((self.seeds_, "seed (no score)"))
         if self.rejected is not None and len(self.rejected):
             others = place(self.rejected)
             self.rejected_ = ax.scatter(
@@ -140,12 +144,28 @@ class TimelineDisplay:
         if self.threshold is not None:
             margin = 0.05 * (high - low)
             low, high = min(low, self.threshold - margin), max(high, self.threshold + margin)
-        ax.set(ylim=(low, high + 0.12 * (high - low)), ylabel="Score")
+        ax.set(ylim=(low, high), ylabel="Score")
+        if len(seeds):
+            _add_seed_strip(ax)
         time_axis(ax, dated)
         handles, labels = map(list, zip(*entries, strict=True))
         add_legend(ax, handles, labels, loc="upper left", bbox_to_anchor=(1, 1), labelspacing=0.8)
         self.ax_, self.figure_ = ax, ax.figure
         return self
+
+
+def _add_seed_strip(ax: Axes) -> None:
+    """Make room for the seeds above the scale of scores."""
+    low, high = ax.get_ylim()
+    ax.set_yticks([tick for tick in ax.get_yticks() if low <= tick <= high])
+    ax.set_ylim(low, low + (high - low) / (1 - _SEED_STRIP))
+    ax.axhline(high, color=MUTED, linewidth=0.6)
+    place: dict[str, Any] = {
+        "xycoords": "axes fraction",
+        "xytext": (-7, 0),
+        "textcoords": "offset points",
+    }
+    ax.annotate("seeds", (0, 1 - _SEED_STRIP / 2), ha="right", va="center", **place)
 
 
 def _shade_phases(ax: Axes, story: pd.DataFrame) -> None:

@@ -81,7 +81,7 @@ class UnfoldingDisplay:
         ]
         ticks = steps[:: -(-len(table) // _MOST_EVENT_LABELS)]
         events = [shorten(table.index[step], 18) for step in ticks]
-        slant = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"}
+        slant: dict[str, Any] = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"}
         ax.set_xticks(ticks, events, fontsize="small", **slant, **literal())
         ax.set(xlim=(-0.5, len(table) - 0.5), ylim=(-0.03, 1.03), ylabel="Probability")
         ax.yaxis.set_major_formatter(PercentFormatter(1))

@@ -80,7 +80,7 @@ def detection_report(
         rows["id"] = plain([ids[row] for row in order])
 
     known = {} if stories is None else _by_story(stories)
-    facts = [
+    facts: list[tuple[str, list[str], int]] = [
         known.get(name, (headlines[start], [], size))
         for name, start, size in zip(names, starts, sizes, strict=True)
     ]

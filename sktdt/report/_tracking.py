@@ -12,6 +12,7 @@ from ._tables import article_ids, plain
 
 _COLUMNS = ["story", "article", "date", "headline", "score", "phase", "phase_name", "found_by"]
 _N_KEYWORDS = 8
+_ADVICE = "Pass the history followed by the stream, or give positions."
 
 
 def tracking_report(
@@ -34,7 +35,7 @@ def tracking_report(
     positions : array-like of int, optional
         If `articles` are only some of those, each one's number in the timeline's ``article``.
     threshold : float, optional
-        The tracker's threshold, to draw beside the scores.
+        The tracker's ``threshold_``, to draw beside the scores.
     title : str, default="Tracked stories"
         The page's heading.
 
@@ -49,9 +50,9 @@ def tracking_report(
     >>> from sktdt.datasets import load_sample
     >>> from sktdt.report import tracking_report
     >>> articles = load_sample()
-    >>> history, stream = articles[:20], articles[20:]
+    >>> history, stream = articles[:21], articles[21:]
     >>> tracker = StoryTracker().fit(history, history.story == "宝石店強盗")
-    >>> tracking_report(tracker.track(stream), articles, threshold=tracker.threshold)
+    >>> tracking_report(tracker.track(stream), articles, threshold=tracker.threshold_)
     <Report 'Tracked stories': 1 stories, ... articles>
     """
     if not {*_COLUMNS, "words"} <= set(getattr(timeline, "columns", ())):
@@ -66,7 +67,7 @@ def tracking_report(
     rows["words"] = plain([list(words) for words in timeline["words"]])
     if timeline["date"].notna().all():
         rows["date"] = timeline["date"]
-    rows = rows.assign(**_bodies(rows["position"].tolist(), articles, positions))
+    rows = rows.assign(**_bodies(timeline, articles, positions))
     stories = pd.DataFrame(
         [_summary(story) for _, story in timeline.groupby("order")],
         columns=["name", "headline", "keywords", "phases", "size", "elsewhere"],
@@ -75,22 +76,32 @@ def tracking_report(
     return Report("Tracked stories" if title is None else title, stories, rows, threshold)
 
 
-def _bodies(wanted: list[int], articles: Any, positions: Any) -> dict[str, pd.Series]:
-    """The `text` and `id` columns for the articles at the `wanted` positions."""
+def _bodies(timeline: pd.DataFrame, articles: Any, positions: Any) -> dict[str, pd.Series]:
+    """The `text` and `id` columns for the rows of `timeline`."""
+    wanted = timeline["article"].tolist()
     if articles is None:
         return {"text": plain([""] * len(wanted))}
-    texts = as_articles(articles).texts
+    checked = as_articles(articles)
+    texts = checked.texts
     if positions is None:
         if max(wanted, default=-1) >= len(texts):
             raise ValueError(
                 f"The timeline has article {max(wanted)}, but there are only {len(texts)} "
-                "articles. Pass the history followed by the stream, or give positions."
+                f"articles. {_ADVICE}"
             )
         positions = range(len(texts))
     positions = as_samples(positions, "positions")
     if len(positions) != len(texts):
         raise ValueError(f"There are {len(texts)} articles but {len(positions)} positions.")
     row_at = {position: row for row, position in enumerate(positions)}
+    # A text under another article's headline would go unnoticed on the page.
+    for at, headline in zip(wanted, timeline["headline"], strict=True):
+        title = checked.titles[row_at[at]].strip() if checked.titles and at in row_at else ""
+        if title and title != headline:
+            raise ValueError(
+                f"Row {row_at[at]}: the title is {title!r}, but the timeline's article {at} is "
+                f"{headline!r}. {_ADVICE}"
+            )
     return {
         name: plain([values[row_at[at]] if at in row_at else "" for at in wanted])
         for name, values in {"text": texts, "id": article_ids(articles)}.items()
@@ -100,12 +111,16 @@ def _bodies(wanted: list[int], articles: Any, positions: Any) -> dict[str, pd.Se
 
 def _summary(story: pd.DataFrame) -> tuple[Any, ...]:
     counts = Counter(word for words in story["words"] for word in words)
+    common = [word for word, _ in counts.most_common(3 * _N_KEYWORDS)]
+    whole = [
+        word for word in common if not any(word != other and word in other for other in common)
+    ]
     names = dict(zip(story["phase"], story["phase_name"], strict=True))
     seeds_first = story.sort_values("found_by", key=lambda by: by != "seed", kind="stable")
     return (
         str(story["story"].iloc[0]),
         seeds_first["headline"].iloc[0],
-        [word for word, _ in counts.most_common(_N_KEYWORDS)],
+        whole[:_N_KEYWORDS],
         [names.get(phase, "") for phase in range(max(names) + 1)],
         len(story),
         0,

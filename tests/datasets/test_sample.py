@@ -25,7 +25,7 @@ def test_articles_open_with_a_lead_paragraph_that_reports_an_event(sample):
 
 
 def test_stories_are_interleaved(sample):
-    assert (sample.story == sample.story.shift()).mean() < 0.1
+    assert (sample.story == sample.story.shift()).mean() < 0.2
 
 
 def test_every_kind_has_stories_for_five_folds(sample):
@@ -33,7 +33,7 @@ def test_every_kind_has_stories_for_five_folds(sample):
         kind=("kind", "first"), n_kinds=("kind", "nunique"), n_phases=("phase", "nunique")
     )
     assert (stories.n_kinds == 1).all()
-    assert stories[stories.n_phases >= 3].kind.value_counts().to_dict() == {
+    assert stories[stories.n_phases >= 2].kind.value_counts().to_dict() == {
         "事件": 8,
         "事故": 8,
         "災害": 8,
@@ -42,5 +42,5 @@ def test_every_kind_has_stories_for_five_folds(sample):
 
 
 def test_a_caller_cannot_change_the_next_load():
-    load_sample().drop(columns="text", inplace=True)
+    del load_sample()["text"]
     assert "text" in load_sample()

@@ -7,7 +7,13 @@ const percent = (share) => `${(100 * share).toFixed(2)}%`;
 // Round times that enclose `from` to `to` in at most about `most` steps, with a label for each.
 function roundTimes(from, to, most) {
   const steps = dated
-    ? [1 / 24, 1 / 8, 1 / 4, 1 / 2, 1, 2, 7, 14].map((days) => Math.round(days * DAY))
+    ? [
+        ...[1, 5, 15, 60, 180, 360, 720].map((minutes) => 60 * minutes),
+        DAY,
+        2 * DAY,
+        7 * DAY,
+        14 * DAY,
+      ]
     : range(0, 10).flatMap((power) => [1, 2, 5].map((digit) => digit * 10 ** power));
   const step = steps.find((size) => (to - from) / size <= most);
   let timeAt, label;
@@ -15,7 +21,8 @@ function roundTimes(from, to, most) {
     const origin = dated ? 4 * DAY : 0; // A Monday.
     const start = origin + Math.floor((from - origin) / step) * step;
     timeAt = (i) => start + i * step;
-    label = (time) => (dated ? isoTime(time).slice(...(time % DAY ? [11, 16] : [5, 10])) : number(time));
+    label = (time) =>
+      dated ? isoTime(time).slice(...(time % DAY ? [11, 16] : [5, 10])) : number(time);
   } else {
     const months = [1, 2, 3, 6, 12, 24, 60, 120, 600, 1200, 24000].find(
       (size) => (to - from) / (size * 30.4 * DAY) <= most,
@@ -34,25 +41,30 @@ function roundTimes(from, to, most) {
 function timeScale(from, to) {
   const share = (time) => (to > from ? (time - from) / (to - from) : 0.5);
   const { edges, label } = roundTimes(from, to, innerWidth < 900 ? 5 : 8);
-  const ticks = edges.filter((time) => time >= from && time <= to);
+  // A label at the very end would spill out of the chart.
+  const ticks = edges.filter((time) => time >= from && share(time) < 0.97 && time <= to);
   const x = (time) => percent(share(time));
-  const grid = () => ticks.map((t) => svg("line", { class: "grid", x1: x(t), x2: x(t), y2: "100%" }));
+  const grid = () =>
+    ticks.map((t) => svg("line", { class: "grid", x1: x(t), x2: x(t), y2: "100%" }));
   const axis = () =>
-    svg("svg", { class: "axis", height: 18 }, ticks.map((t) => svg("text", { x: x(t), y: 14 }, label(t))));
+    svg(
+      "svg",
+      { class: "axis", height: 18 },
+      ticks.map((t) => svg("text", { x: x(t), y: 14 }, label(t))),
+    );
   return { share, x, grid, axis };
 }
 
-// One dot for each group of `rows` that fall together, with an area that grows with their number.
+// One dot for each group of `rows` that fall together, which grows with their number.
 function dots(rows, scale, classOf = () => "") {
   const groups = new Map();
   for (const row of rows) {
     const key = `${Math.round(scale.share(times[row]) * 150)} ${classOf(row)}`;
     groups.get(key)?.push(row) ?? groups.set(key, [row]);
   }
-  const largest = Math.max(4, ...Array.from(groups.values(), (group) => group.length));
   return Array.from(groups.values(), (group) => {
     const [row] = group;
-    const r = 3.5 + 5.5 * Math.sqrt((group.length - 1) / largest);
+    const r = Math.min(3.8 + 1.1 * Math.log2(group.length), 11);
     const what = group.length > 1 ? counted(group.length, "article") : articles.headline[row];
     const attributes = { class: `dot ${classOf(row)}`, cx: scale.x(times[row]), cy: "50%", r };
     return svg("circle", attributes, svg("title", {}, `${dayLabel(times[row])}  ${what}`));
@@ -89,8 +101,12 @@ function overview(matching, listed, period, onPeriod) {
   const tallest = Math.max(1, ...hits);
   const bars = hits.map((count, bin) => {
     const [from, to] = [edges[bin], edges[bin + 1]];
-    const label = dated && to - from < DAY ? spanLabel(from, to, timeLabel) : spanLabel(from, to - 1);
-    const place = { x: scale.x(from), width: percent(0.88 * (scale.share(to) - scale.share(from))) };
+    const label =
+      dated && to - from < DAY ? spanLabel(from, to, timeLabel) : spanLabel(from, to - 1);
+    const place = {
+      x: scale.x(from),
+      width: percent(0.88 * (scale.share(to) - scale.share(from))),
+    };
     const bar = (name, share) =>
       svg("rect", { class: name, ...place, y: percent(1 - share), height: percent(share) });
     const chosen = period?.from === from;
@@ -108,7 +124,11 @@ function overview(matching, listed, period, onPeriod) {
     return html(
       "a",
       { class: "row", href: `#${story.index}`, "data-story": story.index },
-      html("span", { class: "label", lang: "ja", title: story.headline }, story.headline || "(empty)"),
+      html(
+        "span",
+        { class: "label", lang: "ja", title: story.headline },
+        story.headline || "(empty)",
+      ),
       lane(range(story.start, story.end), scale, (row) => (isHit.has(row) ? "" : "dim")),
     );
   });
@@ -116,7 +136,11 @@ function overview(matching, listed, period, onPeriod) {
     "div",
     { class: "label" },
     html("h2", {}, "Articles over time"),
-    html("span", { class: "muted" }, `Up to ${number(tallest)} a bar. Select one to see its stories.`),
+    html(
+      "span",
+      { class: "muted" },
+      `Up to ${number(tallest)} a bar. Select one to see its stories.`,
+    ),
   );
   return [
     html("div", { class: "row volume" }, caption, svg("svg", { height: 64 }, scale.grid(), bars)),
@@ -136,7 +160,9 @@ function storyChart(story) {
 
 function scorePlot(rows, scale, classOf) {
   const scores = [threshold, ...rows.map((row) => articles.score[row])].filter((s) => s !== null);
-  const [low, high] = [Math.min, Math.max].map((pick) => scores.reduce((a, b) => pick(a, b), scores[0]));
+  const [low, high] = [Math.min, Math.max].map((pick) =>
+    scores.reduce((a, b) => pick(a, b), scores[0]),
+  );
   const y = (score) => (score === null ? 10 : 140 - (104 * (score - low)) / (high - low || 1));
   const level = (score, name, text) => [
     svg("line", { class: name, x2: "100%", y1: y(score), y2: y(score) }),
@@ -149,17 +175,22 @@ function scorePlot(rows, scale, classOf) {
     if (drawn.has(spot)) return null;
     drawn.add(spot);
     const place = { class: `dot ${classOf(row)}`, cx: scale.x(times[row]), cy: y(score), r: 5 };
-    return svg("circle", place, svg("title", {}, `${dayLabel(times[row])}  ${articles.headline[row]}`));
+    return svg(
+      "circle",
+      place,
+      svg("title", {}, `${dayLabel(times[row])}  ${articles.headline[row]}`),
+    );
   });
   return svg(
     "svg",
-    { height: 152 },
+    { height: 162 },
     scale.grid(),
     level(null, "grid", "seeds"),
     high > low && high !== threshold && level(high, "grid", high.toFixed(2)),
     scores.length > 0 && low !== threshold && level(low, "grid", low.toFixed(2)),
     threshold !== null && level(threshold, "threshold", threshold.toFixed(2)),
-    threshold !== null && svg("text", { class: "level", x: "100%", y: y(threshold) - 5 }, "threshold"),
+    threshold !== null &&
+      svg("text", { class: "level", x: "100%", y: y(threshold) + 17 }, "threshold"),
     points,
   );
 }

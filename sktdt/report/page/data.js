@@ -22,7 +22,8 @@ const lastTime = stories.reduce((time, story) => Math.max(time, story.last), -In
 const isoTime = (time) => new Date(time * 1000).toISOString().replace("T", " ");
 const dayLabel = (time) => (dated ? isoTime(time).slice(0, 10) : `No. ${number(time)}`);
 const timeLabel = (time) => (dated && time % DAY ? isoTime(time).slice(0, 16) : dayLabel(time));
-const spanLabel = (from, to, label = dayLabel) => [...new Set([label(from), label(to)])].join(" – ");
+const spanLabel = (from, to, label = dayLabel) =>
+  [...new Set([label(from), label(to)])].join(" – ");
 
 // Full-width and half-width letters, and upper and lower case, find each other.
 const fold = (text) => text.normalize("NFKC").toLowerCase();
@@ -48,7 +49,9 @@ function search(terms, period, smallest) {
     for (const term of terms) {
       story.searchable ??= fold([story.headline, ...story.keywords].join("\n"));
       const having = rows.filter((row) => searchable(row).includes(term));
-      const named = /\D/.test(story.name) ? fold(story.name).includes(term) : `#${story.name}` === term;
+      const named = /\D/.test(story.name)
+        ? fold(story.name).includes(term)
+        : `#${story.name}` === term;
       if (having.length || !(named || story.searchable.includes(term))) rows = having;
     }
     if (rows.length) found.push({ story, rows });
@@ -58,7 +61,7 @@ function search(terms, period, smallest) {
 
 // `text` as strings and <mark> elements.
 function marked(text, terms) {
-  if (!terms.length) return [text];
+  if (!terms.some((term) => fold(text).includes(term))) return [text];
   // Folding changes lengths, so keep where each folded unit came from. A half-width voicing mark
   // folds together with the kana before it.
   let plain = "";

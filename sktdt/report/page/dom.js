@@ -19,6 +19,10 @@ const html = (tag, attributes = {}, ...children) =>
 const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+// Short facts in a line, which wraps between them and not inside a date.
+const factLine = (facts) =>
+  facts.filter(Boolean).map((fact, i) => [i > 0 && " · ", html("span", { class: "fact" }, fact)]);
+
 // The first `size` items, and a button that adds more, so that long lists stay cheap.
 function paged(items, size, render, from = 0) {
   const nodes = items.slice(from, from + size).map((item, i) => render(item, items[from + i - 1]));

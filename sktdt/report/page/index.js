@@ -9,7 +9,8 @@ const ORDERS = {
 };
 const view = { terms: [], period: null, sort: "size", descending: true, matching: [], listed: [] };
 // The address holds the selected story, so that the browser's Back button and links work.
-const addressed = () => (/^#\d+$/.test(location.hash) ? stories[location.hash.slice(1)] : undefined);
+const addressed = () =>
+  /^#\d+$/.test(location.hash) ? stories[location.hash.slice(1)] : undefined;
 
 function storyEntry({ story, rows }) {
   const size = html("b", {}, number(rows.length));
@@ -18,8 +19,17 @@ function storyEntry({ story, rows }) {
     "a",
     { class: "entry", href: `#${story.index}`, "data-story": story.index },
     html("span", { class: "size" }, size, rows.length < story.size && `of ${number(story.size)}`),
-    html("span", { class: "headline", lang: "ja" }, marked(story.headline || "(empty)", view.terms)),
-    html("span", { class: "muted", lang: "ja" }, `${span}　`, marked(story.keywords.join("、"), view.terms)),
+    html(
+      "span",
+      { class: "headline", lang: "ja" },
+      marked(story.headline || "(empty)", view.terms),
+    ),
+    html(
+      "span",
+      { class: "muted", lang: "ja" },
+      `${span}　`,
+      marked(story.keywords.join(", "), view.terms),
+    ),
   );
 }
 
@@ -30,9 +40,7 @@ function filter() {
   view.listed = view.period ? search(view.terms, view.period, smallest) : view.matching;
   byId("period").hidden = !view.period;
   byId("period").textContent = `${view.period?.label} ✕`;
-  const nArticles = view.listed.reduce((sum, { rows }) => sum + rows.length, 0);
   byId("count").textContent = counted(view.listed.length, "story", "stories");
-  byId("count").title = counted(nArticles, "article");
   list();
 }
 
@@ -45,11 +53,15 @@ function list() {
     button.dataset.arrow = active ? (view.descending ? " ↓" : " ↑") : "";
   }
   const nothing = html("p", { class: "muted nothing" }, "No story matches.");
-  byId("stories").replaceChildren(...(view.listed.length ? paged(view.listed, 100, storyEntry) : [nothing]));
+  byId("stories").replaceChildren(
+    ...(view.listed.length ? paged(view.listed, 100, storyEntry) : [nothing]),
+  );
   byId("stories").scrollTop = 0;
   byId("overview").hidden = !stories.length;
   if (stories.length) {
-    byId("overview").replaceChildren(...overview(view.matching, view.listed, view.period, setPeriod));
+    byId("overview").replaceChildren(
+      ...overview(view.matching, view.listed, view.period, setPeriod),
+    );
   }
   select();
 }
@@ -58,6 +70,7 @@ function select() {
   const chosen = view.listed.find(({ story }) => story === addressed());
   const { story, rows } = chosen ?? view.listed[0] ?? {};
   document.body.classList.toggle("reading", Boolean(chosen));
+  document.body.classList.toggle("single", stories.length === 1 && Boolean(story));
   for (const link of document.querySelectorAll("[data-story]")) {
     link.setAttribute("aria-current", Number(link.dataset.story) === story?.index);
   }
@@ -107,11 +120,12 @@ onhashchange = () => {
   } else if (wasReading) previous?.scrollIntoView({ block: "center" });
 };
 
-byId("totals").textContent = [
+const totals = [
   counted(texts.length, "article"),
   counted(stories.length, "story", "stories"),
   dated && stories.length && spanLabel(firstTime, lastTime),
-].filter(Boolean).join(" · ");
+];
+fill(byId("totals"), {}, [factLine(totals)]);
 byId("lone-option").hidden = stories.every((story) => story.size > 1);
 filter();
 setTimeout(foldAhead, 100);

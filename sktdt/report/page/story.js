@@ -9,24 +9,30 @@ function articleEntry(row, terms, open) {
     articles.id?.[row] && `id ${articles.id[row]}`,
     { seed: "seed", detection: "found by detection" }[articles.found_by?.[row]],
     typeof score === "number" && `score ${score.toFixed(2)}`,
-    articles.words?.[row].join("、"),
+    articles.words?.[row].join(", "),
   ];
-  const [name, head] = texts[row] ? ["details", "summary"] : ["div", "div"];
+  const text = texts[row].trim() === articles.headline[row] ? "" : texts[row];
+  const [name, head] = text ? ["details", "summary"] : ["div", "div"];
   // Shut, an article shows one line of its text: the first match if there is one.
-  const body = marked(texts[row], terms);
-  const preview = body.length > 1 && body[0].length > 16 ? [`…${body[0].slice(-14)}`] : [body[0]];
-  preview.push(...body.slice(1, 9).map((part) => part.cloneNode?.(true) ?? part));
+  const body = marked(text, terms);
+  const preview =
+    body.length > 1 && body[0].length > 16 ? [`…${body[0].slice(-14)}`] : [body[0].slice(0, 200)];
+  preview.push(...body.slice(1, 9).map((part) => part.cloneNode?.(true) ?? part.slice(0, 200)));
   return html(
     name,
     { class: `article ${phaseClass(articles.phase[row])}`, open },
     html(
       head,
       { class: "head" },
-      html("span", { class: "headline", lang: "ja" }, marked(articles.headline[row] || "(empty)", terms)),
-      html("span", { class: "muted", lang: "ja" }, facts.filter(Boolean).join(" · ")),
+      html(
+        "span",
+        { class: "headline", lang: "ja" },
+        marked(articles.headline[row] || "(empty)", terms),
+      ),
+      html("span", { class: "muted", lang: "ja" }, factLine(facts)),
       html("span", { class: "preview", lang: "ja" }, preview),
     ),
-    texts[row] && html("p", { lang: "ja" }, body),
+    text && html("p", { lang: "ja" }, body),
   );
 }
 
@@ -51,7 +57,10 @@ function storyView(story, hits, terms, onKeyword) {
     list.replaceChildren(...articleList(story, rows, terms));
     const showAll = html("button", { class: "link", onclick: () => show(all) }, "Show all");
     note.hidden = rows.length === all.length;
-    note.replaceChildren(`${number(rows.length)} of ${counted(all.length, "article")} ${why}. `, showAll);
+    note.replaceChildren(
+      `${number(rows.length)} of ${counted(all.length, "article")} ${why}. `,
+      showAll,
+    );
   };
   show(hits, "match");
 
@@ -63,10 +72,10 @@ function storyView(story, hits, terms, onKeyword) {
     return rows.length > 0 && html("button", attributes, name, count);
   });
   const facts = [
-    storyName(story),
+    (stories.length > 1 || story.name !== "0") && storyName(story),
     counted(story.size, "article"),
     spanLabel(story.first, story.last),
-    story.elsewhere && `${number(story.elsewhere)} more in earlier runs`,
+    story.elsewhere && `${number(story.elsewhere)} more not on this page`,
   ];
   const keywords = story.keywords.map((word) =>
     html("button", { class: "chip", lang: "ja", onclick: () => onKeyword(word) }, word),
@@ -74,7 +83,7 @@ function storyView(story, hits, terms, onKeyword) {
   return [
     html("a", { id: "back", href: "#all" }, "← All stories"),
     html("h2", { lang: "ja" }, story.headline || "(empty)"),
-    html("p", { class: "muted" }, facts.filter(Boolean).join(" · ")),
+    html("p", { class: "muted" }, factLine(facts)),
     html("div", { id: "keywords" }, keywords),
     story.size > 1 && storyChart(story),
     phases.length > 1 && html("div", { id: "phases" }, phases),

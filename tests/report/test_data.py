@@ -1,0 +1,119 @@
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sktdt import StoryDetector, StoryTracker
+from sktdt.datasets import load_sample
+from sktdt.report import detection_report, tracking_report
+from sktdt.report._report import _excerpt_length
+
+
+@pytest.fixture(scope="module")
+def sample():
+    return load_sample()
+
+
+@pytest.fixture(scope="module")
+def timeline(sample):
+    seeds = pd.get_dummies(sample.story[:21])[["宝石店強盗", "倉庫連続放火"]]
+    return StoryTracker().fit(sample[:21], seeds).track(sample[21:])
+
+
+def embedded(page, name):
+    return json.loads(re.search(f'<script id="{name}"[^>]*>(.*?)</script>', page, re.S)[1])
+
+
+def test_each_story_has_its_own_articles_in_date_order(sample):
+    shuffled = sample.sample(frac=1, random_state=0)
+    report = detection_report(shuffled, shuffled.story)
+    names = report.stories["name"].repeat(report.stories["size"]).to_numpy()
+    for name, rows in report.articles.groupby(names):
+        expected = sample[sample.story == name]
+        assert rows[["id", "date", "headline", "text"]].to_numpy().tolist() == (
+            expected[["id", "date", "title", "text"]].to_numpy().tolist()
+        )
+    assert shuffled.id.iloc[report.articles.position].tolist() == report.articles.id.tolist()
+
+
+def test_long_stories_have_named_phases(sample):
+    report = detection_report(sample, sample.story)
+    stories = report.stories.set_index("name")
+    assert stories.phases["観覧車停止"] == []
+    phases = report.articles.phase[stories.index.repeat(stories["size"]) == "宝石店強盗"]
+    assert phases.nunique() == len(stories.phases["宝石店強盗"]) > 1
+
+
+def test_a_detector_gives_keywords_and_counts_what_came_earlier(sample):
+    detector = StoryDetector().fit(sample)
+    report = detection_report(sample[100:], detector.labels_[100:], stories=detector.stories())
+    expected = detector.stories().set_index("story_id").loc[report.stories["name"].astype(int)]
+    assert report.stories.keywords.tolist() == expected.keywords.tolist()
+    assert report.stories.headline.tolist() == expected.headline.tolist()
+    assert (report.stories["size"] + report.stories.elsewhere).tolist() == expected["size"].tolist()
+    assert report.stories.elsewhere.any()
+
+
+def test_unlabelled_articles_stand_alone_and_wordless_stories_have_no_phases():
+    articles = pl.DataFrame({"text": [""] * 6, "id": ["007", None, "c", "d", "e", "f"]})
+    report = detection_report(articles, [None, -1, 5, 5, 5, 5])
+    assert report.stories[["name", "size", "phases"]].to_numpy().tolist() == [
+        ["5", 4, []],
+        ["", 1, []],
+        ["", 1, []],
+    ]
+    assert report.articles.id.tolist()[-2:] == ["007", ""]
+
+
+def test_tracked_articles_get_their_texts(sample, timeline):
+    report = tracking_report(timeline, sample)
+    assert report.stories["name"].tolist() == ["宝石店強盗", "倉庫連続放火"]
+    assert report.articles.text.tolist() == sample.text[timeline.article].tolist()
+    assert all(report.stories.keywords.map(len) > 0)
+    scores = embedded(report.to_html(), "data")["articles"]["score"]
+    assert [score is None for score in scores] == (timeline.found_by == "seed").tolist()
+
+
+def test_a_later_run_has_only_some_of_the_texts(sample, timeline):
+    late = sample[:99:-1]
+    rows = tracking_report(timeline, late, positions=late.index).articles
+    expected = sample.text[rows.position].where(lambda text: text.index >= 100, "")
+    assert rows.text.tolist() == expected.tolist() and expected.any()
+
+
+def test_bad_input(sample, timeline):
+    with pytest.raises(ValueError, match="150 articles but 2 labels"):
+        detection_report(sample, [0, 1])
+    with pytest.raises(ValueError, match=r"stories\(\)"):
+        detection_report(["火事"], [0], stories=sample)
+    with pytest.raises(ValueError, match="timeline must be"):
+        tracking_report(sample)
+    with pytest.raises(ValueError, match="history followed by the stream"):
+        tracking_report(timeline, sample[21:])
+    with pytest.raises(ValueError, match="Row 19: the title is"):
+        tracking_report(timeline[:3], sample[21:])
+    with pytest.raises(ValueError, match="150 articles but 1 positions"):
+        tracking_report(timeline, sample, positions=[0])
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.integers(0, 400), max_size=8), st.integers(0, 2000))
+def test_texts_are_cut_as_little_as_the_budget_allows(lengths, budget):
+    lengths = np.array(lengths, int)
+    fitting = [n for n in range(401) if np.minimum(lengths, n).sum() <= budget]
+    expected = max([60, *fitting])
+    limit = _excerpt_length(lengths, budget)
+    assert limit == (expected if (lengths > expected).any() else None)
+
+
+def test_a_page_says_when_it_holds_excerpts():
+    report = detection_report(["あ" * 500, "い" * 50], [0, 1])
+    assert 'id="excerpts"' not in report.to_html()
+    page = report.to_html(text_budget=250)
+    assert embedded(page, "texts") == ["あ" * 200 + "…", "い" * 50]
+    assert 'id="excerpts"' in page
