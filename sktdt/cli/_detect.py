@@ -59,6 +59,7 @@ def detect(
     frame.check_paths(reads=[file, user_dictionary], writes=[output, report, state])
     hold(state)
     articles = frame.open_articles(file, reader)
+    n_jobs = frame.jobs_for(articles, n_jobs)
     frame.announce_compiling()
     from .. import StoryDetector
     from ..persistence import DetectionStream

@@ -122,6 +122,11 @@ jobs_option = click.option(
 )
 
 
+def jobs_for(articles: "ArticleFile", n_jobs: int) -> int:
+    """By default a small file gets one process, as starting more would cost more than it saves."""
+    return 1 if n_jobs == -1 and articles.n_characters < 500_000 else n_jobs
+
+
 def check_paths(reads: Iterable[str | None], writes: Iterable[str | None]) -> None:
     """Refuse, before any work, to write where it is impossible or would destroy another file."""
     from ..io._atomic import check_writable

@@ -67,6 +67,7 @@ def track(
     frame.check_paths(reads=[file, user_dictionary], writes=[output, report, state])
     hold(state)
     articles = frame.open_articles(file, reader)
+    n_jobs = frame.jobs_for(articles, n_jobs)
     frame.announce_compiling()
     from .. import StoryTracker
     from ..io import write_table

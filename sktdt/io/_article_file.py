@@ -7,7 +7,7 @@ import tempfile
 import warnings
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, Any, Self
 
@@ -46,6 +46,8 @@ class ArticleFile:
     roles : dict
         The column that holds each of "text", "title", "date" and "id", as far as there is one.
     dates : ndarray of datetime64[us], or None
+    n_characters : int
+        The length of all the texts and titles.
     is_folder : bool
         Whether the ids are only file names.
 
@@ -78,6 +80,7 @@ class ArticleFile:
         self.is_folder = is_path and Path(self.name).is_dir()
         self.roles: dict[str, str] = {}
         self.dates: np.ndarray | None = None
+        self.n_characters = 0
         self._spool = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
         self._offsets, self._numbers = array("q", [0]), array("q")
         given = {"text": text_column, "title": title_column, "date": date_column, "id": id_column}
@@ -89,6 +92,8 @@ class ArticleFile:
             else:
                 table = reader.read(self._open(source, files))
             self._load(table, reader.roles, progress)
+            if date_column is None and self.dates is None and len(self):
+                self._warn_of_unread_dates()
             on_failure.pop_all()
 
     def __len__(self) -> int:
@@ -231,6 +236,17 @@ class ArticleFile:
         elif dates and self.roles.pop("date", None) is not None:
             warnings.warn(f"{self.name}: the date column is empty, so it is ignored.", stacklevel=3)
 
+    def _warn_of_unread_dates(self) -> None:
+        for column, value in next(self.rows()).items():
+            # Any number of five digits would pass for an Excel date.
+            if column in self.roles.values() or str(value).replace(".", "", 1).isdigit():
+                continue
+            with suppress(RowError):
+                parse_dates([value])
+                advice = f"If {column!r} holds them, name it with --date-column."
+                warnings.warn(f"{self.name}: no dates were read. {advice}", stacklevel=3)
+                return
+
     def _find_roles(self, roles: Roles) -> None:
         found = roles.find(list(self._header.values()))
         for role, column in self.roles.items():
@@ -242,6 +258,7 @@ class ArticleFile:
         for role in ("text", "title"):
             value = row.get(self.roles[role]) if role in self.roles else ""
             if isinstance(value, str):
+                self.n_characters += len(value)
                 if len(value) > _limits.MAX_ARTICLE_CHARACTERS:
                     raise _limits.too_long(self.where(-1))
             elif isinstance(value, list | dict | bytes):

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, timezone
 from numbers import Real
 from typing import Any
@@ -89,6 +90,8 @@ def parse_dates(values: Any) -> NDArray[np.datetime64]:
         return dates
 
     values = as_samples(values, "dates")
+    if len(values) >= 1_000 and (cast := _cast_iso(values)) is not None:
+        return cast
     parser = _Parser(values)
     known: dict[str, int] = {}
     ticks = []
@@ -109,6 +112,21 @@ def parse_dates(values: Any) -> NDArray[np.datetime64]:
                 known[value] = tick
         ticks.append(tick)
     return np.array(ticks, dtype=np.int64).view("datetime64[us]")
+
+
+def _cast_iso(values: list[Any]) -> NDArray[np.datetime64] | None:
+    """A long column all at once, if it is strictly ISO 8601 with offsets throughout or nowhere."""
+    import pyarrow as pa
+
+    if set(map(type, values)) != {str}:
+        return None
+    for zone, hours in ((None, 0), ("UTC", 9)):
+        with suppress(pa.ArrowInvalid, UnicodeError):
+            # The first value alone rules out most other columns.
+            for part in (values[:1], values):
+                dates = pa.array(part, pa.large_string()).cast(pa.timestamp("us", zone))
+            return dates.to_numpy() + np.timedelta64(hours, "h")
+    return None
 
 
 class _Refused(Exception):

@@ -260,11 +260,16 @@ class Reader:
     def _best_header(self, rows: Sequence[Sequence[Any]]) -> tuple[tuple[int, int], int]:
         """The merit and position of the early row that names the most roles, or else is widest."""
         scores = [self.roles.header_score(row) for row in rows[:_HEADER_WITHIN_ROWS]]
+        widths = [sum(cell != "" for cell in row) for row in rows[:_HEADER_WITHIN_ROWS]] or [0]
+        for position, score in enumerate(scores):
+            # An article's own row may have a cell that reads "article" or 記事.
+            is_under_header = max(widths[:position], default=0) >= widths[position]
+            if score == 1 and is_under_header and max(len(str(c)) for c in rows[position]) > 20:
+                scores[position] = 0
         if any(scores):
             position = scores.index(max(scores))
             return (scores[position], len(rows[position])), position
-        widths = [sum(cell != "" for cell in row) for row in rows[:5]] or [0]
-        return (0, widths[0]), widths.index(max(widths))
+        return (0, widths[0]), widths.index(max(widths[:5]))
 
     def _grid(self, cells: Iterator[list[Any]]) -> Table:
         """The table under the header, without empty rows and repeats of the header."""

@@ -71,6 +71,14 @@ def test_missing_date_in_a_typed_column():
         parse_dates(pd.Series(pd.to_datetime(["2013-07-22", None]), index=[7, 9]))
 
 
+@pytest.mark.parametrize("value", [value for value in DAY + TIME if isinstance(value, str)])
+def test_a_long_column_reads_as_its_values_do(value):
+    for other in (value, "2013-07-22", "2013-07-22T00:00Z"):
+        assert (parse_dates([value, other] * 500)[-2:] == parse_dates([value, other])).all()
+    with pytest.raises(ValueError, match="Row 1000: cannot read"):
+        parse_dates([value] * 1000 + ["2013-02-30"])
+
+
 def test_the_column_settles_the_order_of_day_and_month():
     assert parse_dates(["3/4/2013", "22/4/2013"])[0] == np.datetime64("2013-04-03")
     assert parse_dates(["3/4/2013", "4/22/2013"])[0] == np.datetime64("2013-03-04")

@@ -100,6 +100,11 @@ def test_columns_can_be_named_or_turned_off():
     assert read("text,body\na,b\n").text[0] == "a"
 
 
+def test_dates_under_an_unknown_name_are_pointed_out():
+    with pytest.warns(UserWarning, match="If '放送日' holds them, name it with --date-column"):
+        read("views,放送日,text\n41477,2013/7/22,a\n")
+
+
 def test_an_empty_date_column_is_no_date():
     with pytest.warns(UserWarning, match="date column is empty"):
         assert "date" not in read("date,text\n,a\n,b\n")
@@ -134,6 +139,7 @@ def test_file_names_give_dates(tmp_path):
         ("a,b\n1,2\n", "no text column, only 'a', 'b'. Name it with --text-column"),
         ("\n", "is empty"),
         (workbook(), "is empty"),
+        ("種別,原稿\n記事," + "長い本文" * 9, "no text column, only '種別', '原稿'"),
         ("a;b\n1;2\n", "only 'a', 'b'"),
         ('{"a": 1}\n{"a": 2}\n', "no text column, only 'a'"),
         ("見出し,タイトル,本文\n", "title could be in column '見出し' or 'タイトル'"),

@@ -79,7 +79,7 @@ def test_parquet_keeps_its_types(tmp_path):
         {
             "text": ["a", "b"],
             "n": pa.array([1, None], pa.int16()),
-            "day": [date(2013, 7, 22), None],
+            "date": [date(2013, 7, 22), date(2013, 7, 23)],
             "price": [Decimal("1.50"), None],
         }
     )

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from sktdt.persistence import DetectionStream, TrackingStream, load
-from sktdt.persistence._values import ESTIMATORS
+from sktdt.persistence._values import ESTIMATORS, _is_fitted
 from tests.persistence.version1 import write
 from tests.persistence.version1.write import FOLDER, NEWS, ROWS, TOKENS, export, facts
 
@@ -98,7 +98,7 @@ def test_every_key_written_today_is_documented():
     def keys(value):
         if hasattr(value, "steps"):
             value = [step for _, step in value.steps]
-        elif hasattr(value, "_export_state"):
+        elif hasattr(value, "_export_state") and _is_fitted(value):
             value = value._export_state()
         if isinstance(value, dict):
             yield from value
