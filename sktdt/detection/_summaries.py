@@ -9,6 +9,7 @@ import pandas as pd
 from sktdt._arrays import Growing, saved_array
 from sktdt._jit import kernel
 from sktdt.text._articles import to_dates
+from sktdt.text._tagger import normalize
 from sktdt.text._tfidf import Counts
 from sktdt.text._tokens import Tokens, WordList
 
@@ -64,6 +65,9 @@ class Summaries:
         words = self._words.take(entries[firsts[ranked[leading]]])
         bounds = np.append(owners[leading].searchsorted(ids), len(words)).tolist()
 
+        keywords = [_distinct(words[start:end]) for start, end in pairwise(bounds)]
+        headlines = self._headlines.take(by_story[starts[ids]])
+
         first = last = np.full(len(ids), "NaT", "datetime64[us]")
         if days is not None:
             first = to_dates(np.minimum.reduceat(days[by_story], starts)[ids])
@@ -74,8 +78,8 @@ class Summaries:
                 "size": sizes[ids],
                 "first_date": first,
                 "last_date": last,
-                "keywords": [_distinct(words[start:end]) for start, end in pairwise(bounds)],
-                "headline": self._headlines.take(by_story[starts[ids]]),
+                "keywords": list(map(_as_written, keywords, headlines)),
+                "headline": headlines,
             }
         )
 
@@ -113,6 +117,16 @@ def _distinct(words: list[str]) -> list[str]:
         else:
             kept.append(word)
     return kept[:_KEYWORDS_SHOWN]
+
+
+def _as_written(words: list[str], headline: str) -> list[str]:
+    """Tokens are lower-cased, but a reader knows JR and USEN as the headline spells them."""
+    written = normalize(headline)
+    lowered = written.lower()
+    if lowered == written or len(lowered) != len(written):
+        return words
+    starts = map(lowered.find, words)
+    return [w if at < 0 else written[at : at + len(w)] for w, at in zip(words, starts, strict=True)]
 
 
 @kernel

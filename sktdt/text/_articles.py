@@ -52,7 +52,9 @@ class Articles:
     def headlines(self) -> list[str]:
         """Each article's title or, where it has none, its opening."""
         pairs = zip(self.titles or [""] * len(self), self.texts, strict=True)
-        return [title.strip() or _opening(text) for title, text in pairs]
+        headlines = (title.strip() or _opening(text) for title, text in pairs)
+        # Tables cannot hold a lone surrogate.
+        return [headline.encode(errors="replace").decode() for headline in headlines]
 
     def order(self) -> np.ndarray:
         """The positions of the articles by date, with ties in input order."""

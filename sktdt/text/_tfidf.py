@@ -55,8 +55,8 @@ class ProbabilisticTfidf(TransformerMixin, BaseEstimator):
         For a word used f times in a row of F tokens and N distinct words: 1 + log f, the paper's
         (f + 1) / (F + N), or f.
     idf : {"documents", "tokens"} or None, default="documents"
-        P(w) is max(df, 1) / (n + 40) over the n rows seen, or the paper's (f' + 1) / (F' + 1)
-        over the F' tokens seen. None leaves IDF out.
+        P(w) is max(df, 1) / (n + 40) over the n rows seen, but at most 0.1; or the paper's
+        (f' + 1) / (F' + 1) over the F' tokens seen. None leaves IDF out.
     lead_weight : float, default=1.5
         Extra weight for the title and lead: a word that first appears as token p is multiplied
         by 1 + lead_weight * exp(-p / lead_length).

@@ -10,6 +10,8 @@ NO_IDF, DOCUMENTS, TOKENS = range(3)
 # As if this many articles without the word came first. Otherwise the first articles of a stream
 # would lose exactly the words that they share.
 PRIOR_ARTICLES = 40
+# P(w) over documents is at most a tenth, or a story that fills the stream would lose its own words.
+LEAST_IDF = float(np.log(10))
 
 # Logarithms of small counts and the lead's decay are looked up: they were most of the run time.
 _TABLE_SIZE = 4096
@@ -118,7 +120,8 @@ def apply_idf(
             seen += own * arriving + (rule == TOKENS)
             weight = weights[entry]
             if rule != NO_IDF:
-                weight *= log_total - (logs[seen] if seen < len(logs) else np.log(float(seen)))
+                idf = log_total - (logs[seen] if seen < len(logs) else np.log(float(seen)))
+                weight *= max(idf, LEAST_IDF) if rule == DOCUMENTS else idf
             result[entry] = weight
             squares += weight * weight
         if normalize and squares > 0:

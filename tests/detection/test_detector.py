@@ -103,6 +103,12 @@ def test_thousands_of_duplicates_are_one_story(mode):
     assert adjusted_rand_score([0, 1] * 1500, labels) == 1
 
 
+@pytest.mark.parametrize("mode", MODES)
+def test_a_story_that_fills_the_stream_keeps_its_words(mode):
+    texts = [f"harbour ferry collision captain a{n} b{n} c{n}" for n in range(500)]
+    assert set(StoryDetector(mode).fit_predict(texts)) == {0}
+
+
 @pytest.mark.parametrize("detector", [*map(StoryDetector, MODES), paper_detector()])
 def test_articles_without_nouns_are_alone(detector):
     texts = ["", "工場で火災", "。。", "", "工場で火災"]
@@ -120,10 +126,16 @@ def test_table_of_stories(whole):
         assert (line["first_date"], line["last_date"]) == tuple(members["date"].agg(["min", "max"]))
         assert line["headline"] in members["title"].tolist()
         text = "".join(members["title"] + members["text"]).lower()
-        assert line["keywords"] and all(word in text for word in line["keywords"])
+        assert line["keywords"] and all(word.lower() in text for word in line["keywords"])
     large = whole.stories(min_size=5).set_index("story_id")
     pd.testing.assert_frame_equal(large, table[table["size"] >= 5])
     assert whole.stories(min_size=1000).empty
+
+
+def test_keywords_are_spelled_as_in_the_headline():
+    table = StoryDetector().fit(["ＪＲの台風\ud800上陸"]).stories()
+    assert table.loc[0, "headline"] == "ＪＲの台風?上陸"
+    assert set(table.loc[0, "keywords"]) == {"JR", "台風", "上陸"}
 
 
 def test_first_articles_are_the_most_novel(whole):

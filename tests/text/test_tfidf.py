@@ -24,7 +24,9 @@ def reference(tokens, seen, tf, idf, lead_weight, norm):
         }[tf]
         weight *= 1 + lead_weight * math.exp(-tokens.index(word) / 30)
         if idf == "documents":
-            weight *= math.log((len(seen) + 40) / max(sum(word in row for row in seen), 1))
+            weight *= -math.log(
+                min(max(sum(word in row for row in seen), 1) / (len(seen) + 40), 0.1)
+            )
         elif idf == "tokens":
             total = sum(map(len, seen))
             weight *= math.log((total + 1) / (sum(row.count(word) for row in seen) + 1))
