@@ -23,7 +23,7 @@ from sktdt.text._tfidf import Counts, pack_token_lists
 from sktdt.text._tokens import Tokens
 
 # With the whole archive in view, a word of one article is known to link it to nothing.
-_UNIQUE_WORD_WEIGHT = 0.6
+_UNIQUE_WORD_WEIGHT = 0.7
 
 
 class _Batch(NamedTuple):

@@ -49,8 +49,8 @@ class Assignment(NamedTuple):
 
 def describe(rows: Rows, times: np.ndarray, rule: Rule) -> np.ndarray:
     """The kernel's `facts` for rows that are single articles."""
-    facts = np.empty((len(times), 4))
-    facts[:, kernels.TIME] = times
+    facts = np.empty((len(times), 5))
+    facts[:, kernels.TIME] = facts[:, kernels.END] = times
     facts[:, kernels.MASS] = 1
     facts[:, kernels.WORDS] = rows.indptr[1:] - rows.indptr[:-1]
     facts[:, kernels.SCALE] = rule.time_scale

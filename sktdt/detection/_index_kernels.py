@@ -15,8 +15,9 @@ POSTING = np.dtype([("owner", np.int32), ("weight", np.float32)])
 
 # Columns of `stories`.
 SIZE, SQUARES, FIRST, LAST = range(4)
-# Columns of `facts`, which has one line for each incoming row.
-TIME, MASS, WORDS, SCALE = range(4)
+# Columns of `facts`, which has one line for each incoming row. A row that is the mean of
+# MASS articles lasts from TIME to END.
+TIME, END, MASS, WORDS, SCALE = range(5)
 # Entries of `clock`.
 RESOLUTION, LOG_GAP, EVIDENCE = range(3)
 # Entries of `counts`.
@@ -344,7 +345,7 @@ def assign(
         stories[story, SIZE] += facts[row, MASS]
         stories[story, SQUARES] += 2 * dot + 1
         stories[story, FIRST] = min(stories[story, FIRST], time)
-        stories[story, LAST] = max(stories[story, LAST], time)
+        stories[story, LAST] = max(stories[story, LAST], facts[row, END])
         labels[row] = article_stories[n_articles] = story
         times[n_articles] = time
         counts[ARTICLES] += 1

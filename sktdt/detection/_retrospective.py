@@ -5,36 +5,56 @@ from scipy import sparse
 
 from sktdt._jit import kernel
 from sktdt.detection._index import Rule, StoryIndex, describe
-from sktdt.detection._index_kernels import MASS, TOLERANCE
+from sktdt.detection._index_kernels import END, MASS, TIME, TOLERANCE
 from sktdt.detection._rows import Rows
 
 _NEIGHBOURS = 24
-_GROUPS_AT_ONCE = 10_000
+_GROUPS_AT_ONCE = 2000
 
 
 def label_archive(index: StoryIndex, rows: Rows, times: np.ndarray, rule: Rule) -> np.ndarray:
     """Story ids for unit rows in date order: those of `index`, or new ones counting on from it."""
     facts = describe(rows, times, rule)
     groups = _merge_neighbours(index, rows, facts, rule)
+    stories = index.n_stories + np.arange(groups.max() + 1)
+    means = _GroupMeans(rows.to_matrix(index.n_features), facts, groups)
 
     # The graph has too few edges to hold a very large story together, but the means of its
     # parts still give their exact average linkage.
-    means = sparse.csr_matrix((1 / np.bincount(groups)[groups], (groups, np.arange(len(groups)))))
-    group_facts = means @ facts
-    group_facts[:, MASS] = np.bincount(groups)
-    matrix, scratch = rows.to_matrix(index.n_features), index.empty_copy()
-    stories = []
-    for start in range(0, len(group_facts), _GROUPS_AT_ONCE):
-        part = slice(start, start + _GROUPS_AT_ONCE)
-        product = means[part].astype(np.float32) @ matrix
-        mean_rows = Rows(product.indptr.astype(np.int64), product.indices, product.data)
-        known = index.assign(mean_rows, group_facts[part], rule, learn=False).labels
-        merged = scratch.assign(mean_rows, group_facts[part], rule).labels
-        stories.append(np.where(known >= 0, known, index.n_stories + merged))
-    labels = np.concatenate(stories)[groups]
+    large = np.flatnonzero(means.facts[:, MASS] >= _NEIGHBOURS)
+    if len(large):
+        merged = means.assign(large, index.empty_copy(), rule, learn=True)
+        stories[large] = index.n_stories + len(stories) + merged
+    if index.n_stories:
+        known = means.assign(np.arange(len(stories)), index, rule, learn=False)
+        stories = np.where(known >= 0, known, stories)
+
+    labels = stories[groups]
     new = labels >= index.n_stories
     labels[new] = index.n_stories + _number_in_order(labels[new])
     return labels
+
+
+class _GroupMeans:
+    """Groups of articles as single rows, whose dot products are average linkages."""
+
+    def __init__(self, matrix: sparse.csr_matrix, facts: np.ndarray, groups: np.ndarray) -> None:
+        sizes = np.bincount(groups)
+        shares = sparse.csr_matrix((1 / sizes[groups], (groups, np.arange(len(groups)))))
+        self._matrix, self._shares = matrix, shares.astype(np.float32)
+        self.facts = shares @ facts
+        self.facts[:, MASS] = sizes
+        np.minimum.at(self.facts[:, TIME], groups, facts[:, TIME])
+        np.maximum.at(self.facts[:, END], groups, facts[:, TIME])
+
+    def assign(self, groups: np.ndarray, index: StoryIndex, rule: Rule, learn: bool) -> np.ndarray:
+        """The story in `index` of each of these groups."""
+        labels = []
+        for part in np.array_split(groups, len(groups) // _GROUPS_AT_ONCE + 1):
+            means = self._shares[part] @ self._matrix
+            rows = Rows(means.indptr.astype(np.int64), means.indices.astype(np.int32), means.data)
+            labels.append(index.assign(rows, self.facts[part], rule, learn=learn).labels)
+        return np.concatenate(labels)
 
 
 def _merge_neighbours(index: StoryIndex, rows: Rows, facts: np.ndarray, rule: Rule) -> np.ndarray:
