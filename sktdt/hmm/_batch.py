@@ -7,8 +7,9 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from .._validation import check_number, check_option
+from ._k_best_kernel import N_LINKS, k_best_paths
 from ._kernels import BLOCK, FILTER, SCORE, SMOOTH, best_paths, sweep
-from ._log_kernels import exact_sweep, k_best_paths
+from ._log_kernels import exact_sweep
 from ._vector import LANES
 
 K_BEST_MEMORY_LIMIT = 2**30
@@ -30,19 +31,28 @@ class Model(NamedTuple):
     def pad(cls, start: np.ndarray, trans: np.ndarray, table: np.ndarray) -> "Model":
         """Copy arrays of shapes (states,), (states, states) and (symbols, states)."""
         n = len(start)
-        rows = _aligned(1 + 2 * n + len(table), -(-n // LANES) * LANES)
-        rows.fill(0.0)
-        model = cls(rows[0], rows[1 : n + 1], rows[n + 1 : 2 * n + 1], rows[2 * n + 1 :])
+        model = cls._of_rows(n, len(table), -(-n // LANES) * LANES, 0.0)
         model.start[:n], model.table[:, :n] = start, table
         model.trans[:, :n], model.reverse[:, :n] = trans, trans.T
         # Padding is always reached and never emits, so it does not look like a vanishing state.
         model.trans[:, n:] = 1.0
         return model
 
-    def logarithms(self) -> tuple[np.ndarray, ...]:
-        """The logarithms of the four arrays, without padding."""
+    def logarithms(self) -> "Model":
+        """The model in logarithms, padded with -inf."""
+        n, width = self.trans.shape
+        logs = Model._of_rows(n, len(self.table), width, -np.inf)
         with np.errstate(divide="ignore"):
-            return tuple(np.log(array[..., : len(self.trans)]) for array in self)
+            for source, target in zip(self, logs, strict=True):
+                # NumPy vectorises the logarithm only over a contiguous array.
+                target[..., :n] = np.log(source[..., :n].copy())
+        return logs
+
+    @classmethod
+    def _of_rows(cls, n: int, n_symbols: int, width: int, value: float) -> "Model":
+        rows = _aligned(1 + 2 * n + n_symbols, width)
+        rows.fill(value)
+        return cls(rows[0], rows[1 : n + 1], rows[n + 1 : 2 * n + 1], rows[2 * n + 1 :])
 
 
 def _aligned(n_rows: int, width: int) -> np.ndarray:
@@ -97,8 +107,7 @@ class Batch:
 
     def viterbi(self, model: Model, *, trace: bool = True) -> tuple[np.ndarray, np.ndarray]:
         """Each sequence's best log-probability and, with `trace`, the states of those paths."""
-        start, trans, _, table = model.logarithms()
-        logs = tuple(Model.pad(start, trans, table))
+        logs = tuple(model.logarithms())
         found = np.empty(len(self.lengths))
         path = np.empty(len(self.symbols), np.int64) if trace else _NO_STATES
 
@@ -115,18 +124,29 @@ class Batch:
         """The k best paths' log-probabilities (sequences, k) and states (k, steps)."""
         check_number("k", k, 1, whole=True)
         check_option("direction", direction, ("forward", "backward"))
-        n, n_steps, n_sequences = len(model.trans), len(self.symbols), len(self.lengths)
-        per_rank = 4 * n * (int(self.lengths.max()) + 5) + 8 * (n_steps + n_sequences)
-        if int(k) * per_rank > K_BEST_MEMORY_LIMIT:
+        k, (n, width), longest = int(k), model.trans.shape, int(self.lengths.max())
+        n_partial, n_heads = (longest + 2) * (width + k), (longest + 1) * min(n, k) * n
+        size = 24 * n_partial + 4 * n_heads + 8 * k * (len(self.symbols) + len(self.lengths))
+        if size > K_BEST_MEMORY_LIMIT:
             raise ValueError(
-                f"k={k} needs {int(k) * per_rank / 2**30:.3g} GiB of memory here, over the limit "
-                f"of 1 GiB. Use k <= {K_BEST_MEMORY_LIMIT // per_rank}, or decode less at a time."
+                f"k={k} needs {size / 2**30:.3g} GiB of memory here, over the limit of 1 GiB. "
+                "Lower k, or decode fewer or shorter sequences at a time."
             )
         start, trans, reverse, table = model.logarithms()
-        backward, free = direction == "backward", np.zeros(n)
-        logs = (free, trans, start, table) if backward else (start, reverse, free, table)
-        log_probs, paths = np.full((n_sequences, k), -np.inf), np.full((k, n_steps), -1, np.int64)
-        k_best_paths(logs, (self.symbols, self.firsts, self.lengths), backward, log_probs, paths)
+        backward, free = direction == "backward", np.zeros(width)
+        if backward:
+            logs = (free, reverse, np.vstack([trans, start]), table)
+        else:
+            logs = (start, trans, np.vstack([reverse, free]), table)
+        links, chain = (
+            np.empty((n_partial, N_LINKS), np.int32),
+            np.empty((longest + 1, 2), np.int64),
+        )
+        tables = (np.empty(n_partial), links, np.empty(n_heads, np.int32), chain)
+        log_probs = np.full((len(self.lengths), k), -np.inf)
+        paths = np.full((k, len(self.symbols)), -1, np.int64)
+        batch = (self.symbols, self.firsts, self.lengths)
+        k_best_paths(logs, batch, backward, tables, (log_probs, paths))
         return log_probs, paths
 
     def _sweep(
@@ -155,11 +175,11 @@ class Batch:
                     total += part
         if np.isnan(found.sum()):
             chosen = np.flatnonzero(np.isnan(found))
-            exact_sweep(model.logarithms(), (*batch, chosen), mode == SMOOTH, results)
+            exact_sweep(tuple(model.logarithms()), (*batch, chosen), mode == SMOOTH, results)
         return self._unsort(found), *results[3:]
 
     def _run(self, run: Callable[..., Any], model: Model, keep: bool) -> list[Any]:
-        """Call `run(blocks, work arrays)` on shards that the data decide, so n_jobs changes no sum."""
+        """Call `run(blocks, work arrays)` on shards. The data decide them, never n_jobs."""
         n, width = model.trans.shape
         n_rows = int(self._sorted[2][:BLOCK].sum()) if keep else 2 * BLOCK
 

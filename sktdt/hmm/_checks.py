@@ -74,7 +74,7 @@ def check_nonnegative(name: str, values: Any, shape: tuple[int, ...] | None = No
         raise ValueError(f"{name} must have shape {shape}; got {array.shape}.")
     if not array.size:
         raise ValueError(f"{name} is empty.")
-    if not (array.min() >= 0 and array.max() < np.inf):
+    if not (np.minimum.reduce(array, None) >= 0 and np.maximum.reduce(array, None) < np.inf):
         index = np.argwhere(~((array >= 0) & (array < np.inf)))[0].tolist()
         raise ValueError(
             f"{name} must be finite and not negative; {name}{index or ''} is {array[tuple(index)]}."
@@ -85,7 +85,7 @@ def check_nonnegative(name: str, values: Any, shape: tuple[int, ...] | None = No
 def check_distributions(name: str, values: Any, shape: tuple[int, ...]) -> np.ndarray:
     """`values` as probabilities whose last axis sums to one, within hmmlearn's tolerance."""
     array = check_nonnegative(name, values, shape)
-    sums = array.reshape(-1, shape[-1]).sum(axis=1)
+    sums = np.add.reduce(array.reshape(-1, shape[-1]), 1)
     for row, total in enumerate(sums.tolist()):
         if abs(total - 1) > 1.001e-5:
             which = f"Row {row} of {name}" if array.ndim > 1 else name

@@ -12,20 +12,40 @@ steps favour it as strongly, so each pass bounds the loss and reports NaN where 
 import math
 from typing import Any
 
+import numpy as np
+
 from .._jit import kernel
-from ._vector import LANES, at, least, load, maximum, minimum, spread, store, total
+from ._vector import (
+    LANES,
+    at,
+    greatest,
+    last_equal,
+    least,
+    load,
+    maximum,
+    minimum,
+    spread,
+    store,
+    total,
+)
 
 BLOCK = 16
 SCORE, FILTER, SMOOTH = range(3)
-_SUM, _ADD_TO, _MAX = range(3)
+# numba compiles a function anew for each plain int constant that it is called with.
+_SUM, _ADD_TO, _MAX = np.arange(3)
+_ONE, _NARROW = np.int64(1), np.int64(LANES)
+_RESCALE_EVERY = 4
 
+# What is lost lies below 1e-308. These bounds keep its effect below 1e-28 of the result.
 _LEAST_STEP = 1e-50
 _LEAST_PREDICTION = 1e-180
 _LEAST_LOG_LIKELIHOOD = -640.0
 _GREATEST_BACKWARD = 1e230
 
+_inlined = kernel(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
-@kernel(forceinline=True)
+
+@_inlined
 def _product(
     left: Any, row_step: int, term_step: int, right: Any, out: Any, shape: Any, how: int
 ) -> None:
@@ -64,24 +84,25 @@ def _product(
         row += 4 if four else 1
 
 
-@kernel(forceinline=True)
+@_inlined
 def _combine(so_far: Any, factor: float, column: Any, how: int) -> Any:
     if how == _MAX:
         return maximum(so_far, spread(factor) + column)
     return so_far + spread(factor) * column
 
 
-@kernel(forceinline=True)
-def _forward(model: Any, block: Any, work: Any, width: int, keep: bool, out: Any) -> int:
-    """Write the block's log-likelihoods to `out`, and return the number of lattice rows.
+@_inlined
+def _forward(model: Any, block: Any, work: Any, width: int, mode: int, out: Any) -> Any:
+    """Write the block's log-likelihoods to `out`.
 
-    A row is stored unscaled, beside the inverse of its sum. Without `keep`, two times' rows take
-    turns.
+    A row is stored unscaled, beside its scale: the inverse of its sum, or 1 between rescalings. In
+    mode SCORE two times' rows take turns. Returns the number of rows, and whether every state was
+    always within reach, so that nothing lost can matter.
     """
     start, trans, _, table = model
     symbols, firsts, lengths, size = block
     lattice, inverses, scratch = work
-    n_states, products = len(trans), at(scratch, 0)
+    n_states, products, keep = min(len(trans), width), at(scratch, 0), mode != SCORE
     least_prediction = spread(1.0)
     for b in range(size):
         products[b], out[b] = 1.0, 0.0
@@ -95,7 +116,8 @@ def _forward(model: Any, block: Any, work: Any, width: int, keep: bool, out: Any
         rows = at(lattice, row * width)
         if t:
             shape = (active, n_states, width)
-            _product(at(lattice, before * width), width, 1, at(trans, 0), rows, shape, _SUM)
+            _product(at(lattice, before * width), width, _ONE, at(trans, 0), rows, shape, _SUM)
+        due = mode == FILTER or t % _RESCALE_EVERY == 0
         for b in range(active):
             emitted = at(table, symbols[firsts[b] + t] * width)
             scale, mass = spread(inverse_before[b] if t else 1.0), spread(0.0)
@@ -106,6 +128,9 @@ def _forward(model: Any, block: Any, work: Any, width: int, keep: bool, out: Any
                 joint = predicted * load(emitted, lane)
                 store(rows, b * width + lane, joint)
                 mass = mass + joint
+            if not due and lengths[b] > t + 1:
+                inverse[b] = 1.0
+                continue
             step = total(mass)
             inverse[b] = 1.0 / step
             products[b] *= step
@@ -116,10 +141,10 @@ def _forward(model: Any, block: Any, work: Any, width: int, keep: bool, out: Any
         before, row = row, (row + active if keep else BLOCK - row)
     for b in range(size):
         out[b] += math.log(products[b])
-    return row if least(least_prediction) >= _LEAST_PREDICTION else -row - 1
+    return row, least(least_prediction) >= _LEAST_PREDICTION
 
 
-@kernel(forceinline=True)
+@_inlined
 def _backward(model: Any, block: Any, work: Any, width: int, row: int, weights: Any) -> bool:
     """Turn the lattice into weighted posteriors, and return whether they can be trusted.
 
@@ -128,7 +153,7 @@ def _backward(model: Any, block: Any, work: Any, width: int, row: int, weights: 
     _, trans, reverse, table = model
     symbols, firsts, lengths, size = block
     lattice, inverses, scratch = work
-    n_states = len(trans)
+    n_states = min(len(trans), width)
     future, message = at(scratch, 0), at(scratch, BLOCK * width)
     pairs = at(scratch, 2 * BLOCK * width)
     for cell in range(n_states * width):
@@ -141,8 +166,10 @@ def _backward(model: Any, block: Any, work: Any, width: int, row: int, weights: 
         row -= active
         rows, inverse = at(lattice, row * width), at(inverses, row)
         if going_on:
-            _product(rows, 1, width, message, pairs, (n_states, going_on, width), _ADD_TO)
-            _product(message, width, 1, at(reverse, 0), future, (going_on, n_states, width), _SUM)
+            _product(rows, _ONE, width, message, pairs, (n_states, going_on, width), _ADD_TO)
+            _product(
+                message, width, _ONE, at(reverse, 0), future, (going_on, n_states, width), _SUM
+            )
         for b in range(going_on, active):
             for lane in range(0, width, LANES):
                 store(future, b * width + lane, spread(weights[b] * inverse[b]))
@@ -161,9 +188,9 @@ def _backward(model: Any, block: Any, work: Any, width: int, row: int, weights: 
     return total(bound) < _GREATEST_BACKWARD
 
 
-@kernel(forceinline=True)
+@_inlined
 def _collect(block: Any, work: Any, width: int, targets: Any, states: Any, steps: Any) -> None:
-    """Add each lattice row to row `targets[position]` of `states`; scale it if `steps` is wanted."""
+    """Add each row to `states[targets[position]]`. For filtering, scale it and fill `steps`."""
     _, firsts, lengths, size = block
     lattice, inverses, _ = work
     row, active, scaled = 0, size, len(steps) > 0
@@ -181,7 +208,7 @@ def _collect(block: Any, work: Any, width: int, targets: Any, states: Any, steps
             row += 1
 
 
-@kernel(forceinline=True)
+@_inlined
 def _sweep(model: Any, batch: Any, work: Any, width: int, mode: int, results: Any) -> None:
     symbols, firsts, lengths, weights, targets, blocks = batch
     log_likelihoods, prefixes, states, start_counts, trans_counts = results
@@ -190,8 +217,8 @@ def _sweep(model: Any, batch: Any, work: Any, width: int, mode: int, results: An
         size = min(BLOCK, len(lengths) - first)
         block = (at(symbols, 0), at(firsts, first), at(lengths, first), size)
         out = at(log_likelihoods, first)
-        n_rows = _forward(model, block, work, width, mode != SCORE, out)
-        mixed, trusted = n_rows >= 0, True
+        n_rows, mixed = _forward(model, block, work, width, mode, out)
+        trusted = True
         for b in range(size):
             if mode != SMOOTH and not mixed and out[b] < _LEAST_LOG_LIKELIHOOD:
                 out[b] = math.nan
@@ -199,7 +226,6 @@ def _sweep(model: Any, batch: Any, work: Any, width: int, mode: int, results: An
         if mode == SCORE:
             continue
         if mode == SMOOTH and trusted:
-            n_rows = n_rows if mixed else -n_rows - 1
             trusted = _backward(model, block, work, width, n_rows, at(weights, first))
         if not trusted:
             for b in range(size):
@@ -221,22 +247,22 @@ def sweep(model: Any, batch: Any, work: Any, mode: int, results: Any) -> None:
     width = len(model[0])
     # With a constant width, the loops over lanes are compiled away.
     if width == LANES:
-        _sweep(model, batch, work, LANES, mode, results)
+        _sweep(model, batch, work, _NARROW, mode, results)
     else:
         _sweep(model, batch, work, width, mode, results)
 
 
-@kernel(forceinline=True)
+@_inlined
 def _best_block(model: Any, block: Any, lattice: Any, width: int, out: Any, path: Any) -> None:
     start, trans, reverse, table = model
     symbols, firsts, lengths, size = block
-    n_states, keep, states = len(trans), len(path) > 0, at(path, 0)
+    n_states, keep, states = min(len(trans), width), len(path) > 0, at(path, 0)
     row, before, active = 0, 0, size
     for t in range(lengths[0]):
         rows = at(lattice, row * width)
         if t:
             shape = (active, n_states, width)
-            _product(at(lattice, before * width), width, 1, at(trans, 0), rows, shape, _MAX)
+            _product(at(lattice, before * width), width, _ONE, at(trans, 0), rows, shape, _MAX)
         for b in range(active):
             emitted = at(table, symbols[firsts[b] + t] * width)
             for lane in range(0, width, LANES):
@@ -263,12 +289,15 @@ def _best_block(model: Any, block: Any, lattice: Any, width: int, out: Any, path
         for b in range(going_on):
             scores = at(lattice, (row + b) * width)
             into = at(reverse, states[firsts[b] + t + 1] * width)
-            best, state = -math.inf, 0
-            for j in range(n_states):
-                score = scores[j] + into[j]
-                state = j if score >= best else state
-                best = max(best, score)
-            states[firsts[b] + t] = state
+            peaks = load(scores, 0) + load(into, 0)
+            for lane in range(LANES, width, LANES):
+                peaks = maximum(peaks, load(scores, lane) + load(into, lane))
+            peak, state = spread(greatest(peaks)), 0
+            for lane in range(0, width, LANES):
+                found = last_equal(load(scores, lane) + load(into, lane), peak)
+                state = lane + found if found >= 0 else state
+            # Padding ties with the states only in an impossible sequence.
+            states[firsts[b] + t] = min(state, n_states - 1)
 
 
 @kernel
@@ -280,6 +309,6 @@ def best_paths(model: Any, batch: Any, lattice: Any, log_probs: Any, path: Any) 
         size = min(BLOCK, len(lengths) - first)
         block = (at(symbols, 0), at(firsts, first), at(lengths, first), size)
         if width == LANES:
-            _best_block(model, block, lattice, LANES, at(log_probs, first), path)
+            _best_block(model, block, lattice, _NARROW, at(log_probs, first), path)
         else:
             _best_block(model, block, lattice, width, at(log_probs, first), path)

@@ -8,13 +8,21 @@ from hmmlearn.base import ConvergenceMonitor
 from hmmlearn.hmm import CategoricalHMM
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from .._validation import check_number, check_option
 from ._batch import Batch, Model
 from ._checks import check_distributions, check_lengths, check_symbols, check_weights
-from ._training import Monitor, baum_welch, initial_arrays, objective, pseudocounts
+from ._sampling import draw
+from ._training import (
+    Monitor,
+    baum_welch,
+    borrow_random_state,
+    count_symbols,
+    initial_arrays,
+    objective,
+    pseudocounts,
+)
 
 _ARRAYS = {"s": "startprob_", "t": "transmat_", "e": "emissionprob_"}
 
@@ -143,12 +151,12 @@ class KViterbiHMM(_SetsUpMetadataRouting, CategoricalHMM):
         batch = Batch(symbols, sizes, check_weights(sample_weight, len(sizes)), self.n_jobs)
         if not batch.weights.any():
             raise ValueError("sample_weight is zero for every sequence.")
-        shape = (self.n_components, n_features or int(symbols.max()) + 1)
+        shape = (self.n_components, n_features or count_symbols(symbols, self.n_components))
         priors = pseudocounts(
             {f"{n}prior": getattr(self, f"{n}prior") for n in _ARRAYS.values()}, shape
         )
 
-        random = check_random_state(self.random_state) if fresh else None
+        random = borrow_random_state(self.random_state) if fresh else None
         n_init, best = self.n_init if fresh else 1, None
         for attempt in range(n_init):
             seed = None if attempt else self.random_state
@@ -223,7 +231,7 @@ class KViterbiHMM(_SetsUpMetadataRouting, CategoricalHMM):
         ----------
         X : array-like of shape (n_steps, 1) or (n_steps,)
         k : int
-            The tables take about ``k * n_steps * (4 * n_components + 8)`` bytes, up to 1 GiB.
+            The tables take about ``32 * n_steps * (k + n_components)`` bytes; the limit is 1 GiB.
         direction : {"forward", "backward"}, default="forward"
             K-Viterbi or backward K-Viterbi. They differ only in which of several equally probable
             paths comes first; each always makes the same choice.
@@ -269,6 +277,16 @@ class KViterbiHMM(_SetsUpMetadataRouting, CategoricalHMM):
         if k is None:
             return np.exp(-batch.log_likelihoods(model) / batch.lengths)
         return np.exp(-batch.k_best(model, k, direction)[0] / batch.lengths[:, None])
+
+    def sample(
+        self, n_samples: int = 1, random_state: Any = None, currstate: int | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Draw one sequence, from state `currstate` if given: its symbols and its states."""
+        check_number("n_samples", n_samples, 1, whole=True)
+        if currstate is not None:
+            check_number("currstate", currstate, 0, self.n_components - 1, whole=True)
+        random = borrow_random_state(self.random_state if random_state is None else random_state)
+        return draw(self._arrays(), n_samples, random, currstate)
 
     @property
     def n_features_(self) -> int:
@@ -319,9 +337,6 @@ class KViterbiHMM(_SetsUpMetadataRouting, CategoricalHMM):
         monitor._reset()
         return monitor
 
-    def _check(self) -> None:
-        self.startprob_, self.transmat_, self.emissionprob_ = self._arrays()
-
     def _get_n_fit_scalars_per_param(self) -> dict[str, int]:
         n, n_features = self._arrays()[2].shape
         if self.topology == "left-to-right":
@@ -336,7 +351,7 @@ class KViterbiHMM(_SetsUpMetadataRouting, CategoricalHMM):
     def _import_state(self, state: dict[str, Any]) -> None:
         for name in _ARRAYS.values():
             setattr(self, name, state[name[:-1]])
-        self._check()
+        self.startprob_, self.transmat_, self.emissionprob_ = self._arrays()
         self.monitor_ = monitor = Monitor(self.tol, self.n_iter, self.verbose)
         monitor.history.extend(np.asarray(state["history"], dtype=float).ravel().tolist())
         self.n_iter_ = monitor.iter = len(monitor.history)

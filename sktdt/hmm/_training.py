@@ -1,16 +1,21 @@
 """Baum-Welch, and the models that it starts from."""
 
 import sys
+import threading
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from hmmlearn.base import ConvergenceMonitor
+from sklearn.utils import check_random_state
 
 from .._jit import kernel
 from ._batch import Batch, Model
 from ._checks import check_nonnegative
 from ._vector import LANES, at, load, maximum, spread, store
+
+_MAX_INFERRED_CELLS = 2**27
+_thread = threading.local()
 
 
 class Monitor(ConvergenceMonitor):
@@ -34,13 +39,34 @@ class Monitor(ConvergenceMonitor):
         return bool(self._gain < self.tol)
 
 
+def borrow_random_state(seed: Any) -> np.random.RandomState:
+    """`check_random_state`, valid until the next call: a new generator costs as much as a small fit."""
+    if not isinstance(seed, Integral):
+        return check_random_state(seed)
+    if not hasattr(_thread, "random"):
+        _thread.random = np.random.RandomState()
+    _thread.random.seed(seed)
+    return _thread.random
+
+
+def count_symbols(symbols: np.ndarray, n_states: int) -> int:
+    """The size of the alphabet, unless one stray number would make it fill the memory."""
+    n_symbols = int(symbols.max()) + 1
+    if n_symbols * max(n_states, LANES) > _MAX_INFERRED_CELLS:
+        raise ValueError(
+            f"Row {symbols.argmax()}: symbol {n_symbols - 1} would need an emission table of over "
+            "1 GiB. Number the symbols from 0 without gaps, or set n_features to insist."
+        )
+    return n_symbols
+
+
 def pseudocounts(priors: dict[str, Any], shape: tuple[int, int]) -> Model:
     """The named start, transition and emission priors less one, laid out like a model."""
     n, arrays = shape[0], []
     for (name, prior), size in zip(priors.items(), ((n,), (n, n), shape), strict=True):
         values = check_nonnegative(name, prior) - 1
         try:
-            arrays.append(np.broadcast_to(values, size))
+            arrays.append(np.full(size, values))
         except ValueError:
             raise ValueError(f"{name} of shape {values.shape} does not fit shape {size}.") from None
     return Model.pad(arrays[0], arrays[1], arrays[2].T)

@@ -81,7 +81,19 @@ def _define_operator(symbol: Callable[..., Any], emit: Callable[..., Any]) -> No
 _define_operator(operator.add, _add)
 _define_operator(operator.mul, _multiply)
 maximum, minimum = _lane_by_lane(_larger), _lane_by_lane(_smaller)
-total, least = _across_lanes(_add), _across_lanes(_smaller)
+total, least, greatest = _across_lanes(_add), _across_lanes(_smaller), _across_lanes(_larger)
+
+
+@intrinsic
+def last_equal(typing: Any, a: Any, b: Any) -> Any:
+    """The highest lane in which two vectors are equal, or -1."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("==", *args), ir.IntType(LANES))
+        zeros = builder.ctlz(builder.zext(bits, _IR_INDEX), ir.IntType(1)(0))
+        return builder.sub(_IR_INDEX(31), zeros)
+
+    return types.int32(_VECTOR, _VECTOR), generate
 
 
 @intrinsic

@@ -71,3 +71,20 @@ def test_perplexity_is_per_symbol():
 def test_bad_requests_are_refused(k, direction, message):
     with pytest.raises(ValueError, match=message):
         by_hand(*random_arrays(2, 2)).decode_k_best([0, 1, 1], k, direction)
+
+
+@pytest.mark.parametrize("direction", DIRECTIONS)
+@pytest.mark.parametrize("n_states", [4, 10])
+def test_scores_match_the_full_table_of_the_paper(n_states, direction):
+    start, trans, emissions = random_arrays(n_states, 3)
+    X, k = np.random.default_rng(1).integers(3, size=60), 70
+    table = np.full((n_states, k), -np.inf)
+    table[:, 0] = np.log(start * emissions[:, X[0]])
+    for symbol in X[1:]:
+        extended = (table + np.log(trans).T[:, :, None]).reshape(n_states, -1)
+        table = np.sort(extended)[:, : -k - 1 : -1] + np.log(emissions[:, [symbol]])
+    log_probs, paths = by_hand(start, trans, emissions).decode_k_best(X, k, direction)
+    assert_allclose(log_probs, np.sort(table, None)[: -k - 1 : -1], rtol=1e-13)
+    own = np.log(trans[paths[:, :-1], paths[:, 1:]]).sum(1) + np.log(emissions[paths, X]).sum(1)
+    assert_allclose(own + np.log(start[paths[:, 0]]), log_probs, rtol=1e-13)
+    assert len(np.unique(paths, axis=0)) == k
