@@ -13,6 +13,8 @@ from ._report import Report
 from ._tables import article_ids, plain
 
 _FEWEST_FOR_PHASES = 4
+# As many as the page has colours.
+_MOST_PHASES = 8
 # News opens with what is new, and the rest retells earlier phases.
 _OPENING = 200
 
@@ -129,7 +131,7 @@ def _find_phases(
     for story in np.flatnonzero(is_long):
         steps = [next(nouns) for _ in range(sizes[story])]
         if any(steps):
-            segmenter = PhaseSegmenter().fit([steps])
+            segmenter = PhaseSegmenter(max_phases=_MOST_PHASES).fit([steps])
             phases[starts[story] : starts[story] + len(steps)] = segmenter.labels_[0]
             names[story] = list(segmenter.phase_names_)
     return phases, names
