@@ -19,13 +19,13 @@ from ._errors import ScoringError
 from ._labels import dates_of, n_rows
 
 
-def _continued_labels(estimator: Any, X: Any, timestamps: Any) -> np.ndarray:
+def continued_labels(estimator: Any, X: Any, timestamps: Any = None) -> np.ndarray:
     """The clusters of X as the continuation of the stream that `estimator` was fitted on."""
     if hasattr(estimator, "best_estimator_"):
-        return _continued_labels(estimator.best_estimator_, X, timestamps)
+        return continued_labels(estimator.best_estimator_, X, timestamps)
     if isinstance(estimator, Pipeline):
         rows = estimator[:-1].transform(X) if len(estimator) > 1 else X
-        return _continued_labels(estimator[-1], rows, timestamps)
+        return continued_labels(estimator[-1], rows, timestamps)
     if not hasattr(estimator, "fit_predict"):
         raise ScoringError(
             f"This scorer is for detectors and clusterers, and {type(estimator).__name__} has no "
@@ -85,7 +85,7 @@ class DetectionScorer:
 
     def __call__(self, estimator: Any, X: Any, y: Any = None, timestamps: Any = None) -> float:
         dates = dates_of(X) if timestamps is None else timestamps
-        return self.score_labels(y, _continued_labels(estimator, X, timestamps), dates)
+        return self.score_labels(y, continued_labels(estimator, X, timestamps), dates)
 
     def score_labels(self, y_true: Any, y_pred: Any, dates: Any = None) -> float:
         """The score of clusters that are already known."""

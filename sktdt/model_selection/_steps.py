@@ -1,0 +1,75 @@
+"""An estimator taken apart, so that text is tokenised once for many fits."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.utils import _safe_indexing
+
+from ..baselines._tracking import NearestSeedTracker
+from ..text import Articles, EventExtractor, NounExtractor
+from ..tracking import PhaseTracker, StoryTracker
+
+
+def take(X: Any, rows: np.ndarray) -> Any:
+    """These rows of anything that holds samples."""
+    # Despite its name, `_safe_indexing` is in scikit-learn's public reference.
+    return X.take(rows) if isinstance(X, Articles) else _safe_indexing(X, rows)
+
+
+def is_tracker(estimator: Any) -> bool:
+    """Whether `y == 1` means the story to this estimator."""
+    return isinstance(estimator, PhaseTracker | StoryTracker | NearestSeedTracker)
+
+
+def tokenize_once(estimator: Any, X: Any, n_jobs: int | None = None) -> tuple[list[Any], Any]:
+    """Unfitted copies of the steps that remain after tokenising, and the X that they take."""
+    steps = [clone(step) for step in _steps_of(estimator)]
+    first = clone(steps[0])
+    if n_jobs is not None and "n_jobs" in first.get_params(deep=False):
+        first.set_params(n_jobs=n_jobs)
+    if len(steps) > 1 and isinstance(first, NounExtractor | EventExtractor):
+        return steps[1:], first.fit_transform(X)
+    return steps, first._prepare(X) if hasattr(first, "_prepare") else X
+
+
+def join(steps: list[Any]) -> Any:
+    """A new, unfitted estimator made of these steps."""
+    return clone(steps[0] if len(steps) == 1 else make_pipeline(*steps))
+
+
+def fit_leading(steps: list[Any], train: Any, y: Any, test: Any) -> tuple[Any, Any]:
+    """Both sides of a split as the last step gets them."""
+    if len(steps) == 1:
+        return train, test
+    leading = join(steps[:-1])
+    return leading.fit_transform(train, y), leading.transform(test)
+
+
+def with_threshold(estimator: Any, threshold: float) -> Any:
+    """An unfitted copy of a detector, clusterer or tracker, at this threshold."""
+    return clone(estimator).set_params(**{threshold_name(estimator): threshold})
+
+
+def threshold_name(estimator: Any) -> str:
+    """The parameter that holds this estimator's threshold."""
+    for name in ("threshold", "clusterer__threshold"):
+        if name in estimator.get_params():
+            return name
+    raise ValueError(f"{type(estimator).__name__} has no threshold to sweep.")
+
+
+def check_thresholds(thresholds: Any) -> list[float]:
+    """The thresholds as a list."""
+    values = np.asarray(thresholds, dtype=float)
+    if values.ndim != 1 or not len(values) or not np.isfinite(values).all():
+        raise ValueError(f"thresholds must be a list of one number or more; got {thresholds!r}.")
+    return values.tolist()
+
+
+def _steps_of(estimator: Any) -> list[Any]:
+    if not isinstance(estimator, Pipeline):
+        return [estimator]
+    steps = [step for _, step in estimator.steps if step not in (None, "passthrough")]
+    return [inner for step in steps for inner in _steps_of(step)]

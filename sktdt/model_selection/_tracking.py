@@ -1,0 +1,206 @@
+"""The seeds-then-stream protocol, run for every labelled story."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone, is_classifier
+from sklearn.utils.parallel import Parallel, delayed
+
+from .._validation import check_number
+from ..metrics import Costs, ScoringError, tracking_cost, tracking_scores
+from ..metrics._labels import encode_labelled
+from ._split import stream_order
+from ._steps import check_thresholds, fit_leading, is_tracker, take, tokenize_once, with_threshold
+
+
+class TrackingEvaluation(NamedTuple):
+    """What `evaluate_tracking` returns."""
+
+    cost: float
+    stories: pd.DataFrame
+    trials: pd.DataFrame
+
+
+class Task(NamedTuple):
+    """One story's rows in time order; `truth` is 1, 0 or NaN for each row of the stream."""
+
+    story: Any
+    history: np.ndarray
+    is_seed: np.ndarray
+    stream: np.ndarray
+    truth: np.ndarray
+
+
+def evaluate_tracking(
+    tracker: Any,
+    X: Any,
+    y: Any,
+    *,
+    n_seeds: int = 2,
+    min_size: int | None = None,
+    costs: str | Costs = "nist",
+    n_jobs: int | None = None,
+) -> TrackingEvaluation:
+    """Track each labelled story from its first articles, and average the costs.
+
+    For each story, a copy of the tracker is fitted on everything up to the last seed and run on
+    every later article; the labelled ones are scored. Text is tokenised once. A story that no
+    other labelled story follows is left out, as its false alarms cannot be counted.
+
+    Parameters
+    ----------
+    tracker : StoryTracker, or any binary classifier or Pipeline that takes X
+        It is left unchanged.
+    X : array-like or frame
+        Time is its `date` column, or else the order of its rows.
+    y : array-like of shape (n_articles,)
+        Story labels; None and NaN mean unknown.
+    n_seeds : int, default=2
+    min_size : int, optional
+        Track the stories of this many articles or more; by default `n_seeds + 2`.
+    costs : {"nist", "paper"} or Costs, default="nist"
+    n_jobs : int, default=None
+        The result does not depend on it.
+
+    Returns
+    -------
+    cost : float
+        The mean normalised cost; lower is better.
+    stories : DataFrame
+        Each story's `size` (the articles to find), `miss`, `false_alarm` and `cost`.
+    trials : DataFrame
+        One row for each scored pair of `story` and `article` (its position in X): whether it is
+        a `target`, whether it was `accepted`, and its `score`, for DET curves.
+
+    Examples
+    --------
+    >>> from sktdt import StoryTracker
+    >>> from sktdt.datasets import load_sample
+    >>> from sktdt.model_selection import evaluate_tracking
+    >>> news = load_sample()
+    >>> result = evaluate_tracking(StoryTracker(), news, news.story, min_size=11)
+    >>> result.stories.index.tolist(), result.cost < 0.5
+    (['宝石店強盗'], True)
+    """
+    tasks = tracking_tasks(X, y, n_seeds, min_size)
+    steps, X = _tokenize(tracker, X, n_jobs)
+    trials = pd.concat(
+        Parallel(n_jobs, prefer="threads")(delayed(_trials)(steps, X, task) for task in tasks),
+        ignore_index=True,
+    )
+    table = tracking_scores(trials.target, trials.accepted, stories=trials.story, costs=costs)
+    return TrackingEvaluation(float(table["cost"].mean()), table, trials)
+
+
+def sweep_tracking(
+    tracker: Any,
+    X: Any,
+    y: Any,
+    thresholds: Any,
+    *,
+    n_seeds: int = 2,
+    min_size: int | None = None,
+    costs: str | Costs = "nist",
+    n_jobs: int | None = None,
+) -> pd.DataFrame:
+    """Each story's cost at each threshold, under the protocol of `evaluate_tracking`.
+
+    The threshold decides what an adaptive tracker learns, so each is a run of its own. Text is
+    tokenised once. The other arguments are those of `evaluate_tracking`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each threshold and a column for each story. Lower is better.
+
+    Examples
+    --------
+    >>> from sktdt import StoryTracker
+    >>> from sktdt.datasets import load_sample
+    >>> from sktdt.model_selection import sweep_tracking
+    >>> news = load_sample()
+    >>> costs = sweep_tracking(StoryTracker(), news, news.story, [0, 0.15, 5], min_size=8)
+    >>> float(costs.mean(axis=1).idxmin())
+    0.15
+    """
+    thresholds, tasks = check_thresholds(thresholds), tracking_tasks(X, y, n_seeds, min_size)
+    steps, X = _tokenize(tracker, X, n_jobs)
+    return sweep_tasks(steps, X, tasks, thresholds, costs, n_jobs)
+
+
+def tracking_tasks(X: Any, y: Any, n_seeds: int, min_size: int | None) -> list[Task]:
+    """The stories that can be scored, in the order in which they begin."""
+    check_number("n_seeds", n_seeds, 1, whole=True)
+    min_size = n_seeds + 2 if min_size is None else min_size
+    check_number("min_size", min_size, n_seeds + 1, whole=True)
+    stories, labels = encode_labelled(y, "y")
+    order = stream_order(X, y=stories)
+    stories, names = stories[order], labels.tolist()
+    sizes = np.bincount(stories[stories >= 0])
+    tasks = []
+    for story in pd.unique(stories[(stories >= 0) & (sizes[stories] >= min_size)]):
+        is_member = stories == story
+        cut = np.flatnonzero(is_member)[n_seeds - 1] + 1
+        truth = np.where(stories[cut:] < 0, np.float32("nan"), is_member[cut:])
+        if (truth == 0).any():
+            tasks.append(Task(names[story], order[:cut], is_member[:cut], order[cut:], truth))
+    if not tasks:
+        raise ScoringError(
+            f"There is no story to track: none has {min_size} articles or more, with another "
+            "labelled story after its seeds. y must name each article's story."
+        )
+    return tasks
+
+
+def sweep_tasks(
+    steps: list[Any],
+    X: Any,
+    tasks: list[Task],
+    thresholds: list[float],
+    costs: str | Costs = "nist",
+    n_jobs: int | None = None,
+) -> pd.DataFrame:
+    """`sweep_tracking` for what `tokenize_once` and `tracking_tasks` gave."""
+    columns = Parallel(n_jobs, prefer="threads")(
+        delayed(_costs)(steps, X, task, thresholds, costs) for task in tasks
+    )
+    return pd.DataFrame(
+        np.transpose(columns),
+        pd.Index(thresholds, name="threshold"),
+        pd.Index([task.story for task in tasks], name="story"),
+    )
+
+
+def _tokenize(tracker: Any, X: Any, n_jobs: int | None) -> tuple[list[Any], Any]:
+    if not is_classifier(tracker):
+        raise ValueError(f"{type(tracker).__name__} is no tracker: it must be a binary classifier.")
+    return tokenize_once(tracker, X, n_jobs)
+
+
+def _sides(steps: list[Any], X: Any, task: Task) -> tuple[Any, np.ndarray, Any]:
+    seeds = task.is_seed.astype(int)
+    history, stream = fit_leading(steps, take(X, task.history), seeds, take(X, task.stream))
+    return history, seeds, stream
+
+
+def _trials(steps: list[Any], X: Any, task: Task) -> pd.DataFrame:
+    history, seeds, stream = _sides(steps, X, task)
+    model = clone(steps[-1]).fit(history, seeds)
+    if is_tracker(model):
+        scores = model.decision_function(stream)
+        accepted = scores > 0
+    else:
+        accepted = model.predict(stream)
+        scores = getattr(model, "decision_function", model.predict)(stream)
+    columns = {"story": task.story, "article": task.stream, "target": task.truth}
+    trials = pd.DataFrame(columns | {"accepted": accepted, "score": scores})
+    return trials[~np.isnan(task.truth)].astype({"target": int, "accepted": int})
+
+
+def _costs(
+    steps: list[Any], X: Any, task: Task, thresholds: list[float], costs: str | Costs
+) -> list[float]:
+    history, seeds, stream = _sides(steps, X, task)
+    models = (with_threshold(steps[-1], threshold).fit(history, seeds) for threshold in thresholds)
+    return [tracking_cost(task.truth, model.predict(stream), costs=costs) for model in models]
