@@ -186,7 +186,7 @@ def extraction_rows(folder: Path) -> Iterator[list]:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--shuffles", type=int, default=3, help="repeats of the five folds")
+    arguments.add_argument("--shuffles", type=int, default=5, help="repeats of the five folds")
     options = arguments.parse_args()
     logging.getLogger("hmmlearn").setLevel(logging.ERROR)
     warnings.simplefilter("ignore", UserWarning)

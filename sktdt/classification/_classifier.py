@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._validation import check_number
 from ._estimator import TrainedOnStories
-from ._stories import END_SYMBOL, Stories, check_stories
+from ._stories import END_SYMBOL, Stories, check_labels, check_stories, check_weights
 
 
 class Explanation(NamedTuple):
@@ -113,6 +113,15 @@ class SequenceTopicClassifier(TrainedOnStories):
         """`predict_log_proba`; for two classes, the log odds of the second."""
         scores = self.predict_log_proba(X)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy. Unlike scikit-learn's `accuracy_score`, it takes labels of any type."""
+        predicted = self.predict(X)
+        if not len(predicted):
+            raise ValueError("Accuracy needs at least one story.")
+        labels = check_labels(y, len(predicted))
+        right = [guess == label for guess, label in zip(predicted, labels, strict=True)]
+        return float(np.average(right, weights=check_weights(sample_weight, len(labels))))
 
     def explain(self, story: Any) -> Explanation:
         """Each symbol's state under each class, and the likelihoods, for one list of symbols."""

@@ -98,6 +98,7 @@ def test_any_labels_and_symbols(classes):
     fitted = SequenceTopicClassifier().fit(stories * 3, list(classes) * 3)
     predicted = fitted.predict(stories).tolist()
     assert [(label, type(label)) for label in predicted] == [(c, type(c)) for c in classes]
+    assert fitted.score(stories, [classes[0]] * 2, sample_weight=[3, 1]) == 0.75
     assert fitted.explain(stories[0]).states.shape == fitted.unfold([*stories[0], 2]).shape
     assert fitted.predict_next(stories[0][:1], 1).index.tolist() == [2]
 
