@@ -57,3 +57,10 @@ def textclust(tokens, radius: float = 0.8) -> list[int]:
         grown = [k for k, c in model.micro_clusters.items() if c.weight > weights.get(k, 0)]
         labels.append(grown[-1] if grown else -1)
     return labels
+
+
+def textclust_stream(texts) -> None:
+    """TextClust fed raw text, one article at a time."""
+    model = TextClust(0.8, auto_merge=False)
+    for text in texts:
+        model.learn_one(Counter(feature_loop(text)))

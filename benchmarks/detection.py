@@ -1,11 +1,9 @@
 """Story detection: accuracy and speed beside the peers."""
 
-from collections import Counter
 from functools import partial
 
 import numpy as np
 import pandas as pd
-from river.cluster import TextClust
 from sklearn.pipeline import make_pipeline
 
 from benchmarks import _peers
@@ -65,12 +63,6 @@ def one_at_a_time(texts: list[str]) -> None:
         detector.partial_fit([text])
 
 
-def textclust_one_at_a_time(texts: list[str]) -> None:
-    model = TextClust(0.8, auto_merge=False)
-    for text in texts:
-        model.learn_one(Counter(_peers.feature_loop(text)))
-
-
 def speed(texts: list[str]):
     floor = best_time(partial(_peers.bare_mecab, texts))
     pipeline = make_pipeline(NounExtractor(), ProbabilisticTfidf(), OnlineTopicClusterer())
@@ -95,7 +87,7 @@ def main() -> None:
     header = ["7,000 articles", "Seconds", "Times MeCab's", "Faster than the peer"]
     print_table("Text to labels", header, speed(texts))
     ours = best_time(partial(one_at_a_time, texts[:2000]))
-    theirs = best_time(partial(textclust_one_at_a_time, texts[:2000]), 1)
+    theirs = best_time(partial(_peers.textclust_stream, texts[:2000]), 1)
     row = [ours / 2, theirs / 2, f"{theirs / ours:.0f}×"]
     print_table("2,000 articles, one at a time", ["sktdt, ms", "TextClust, ms", "Faster"], [row])
     header = ["Method", "Wikinews", "UCI", "UCI, dates blurred"]
