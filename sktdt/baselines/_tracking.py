@@ -43,7 +43,7 @@ def paper_block_tracker(
     alpha: float | None = 0.34,
     beta: float | None = 180,
 ) -> StoryTracker:
-    """The whole procedure of the 2019 paper's section 4.3: its detector, tracker and stopping rules.
+    """All of the 2019 paper's section 4.3: its detector, tracker, blocks and stopping rules.
 
     Parameters
     ----------
@@ -79,7 +79,7 @@ def knn_tracker(threshold: float = 0.13) -> "NearestSeedTracker":
     Examples
     --------
     >>> from sktdt.baselines import knn_tracker
-    >>> tracker = knn_tracker().fit(["港北区の倉庫で火災があった。", "市長選挙が告示された。"], [1, 0])
+    >>> tracker = knn_tracker().fit(["港北区の倉庫で火災。", "市長選挙が告示された。"], [1, 0])
     >>> tracker.predict(["港北区の倉庫の火災で逮捕。", "日銀は金利を据え置いた。"])
     array([1, 0])
     """

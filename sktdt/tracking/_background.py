@@ -134,12 +134,17 @@ def _collect(
     end = 0
     for row in range(n):
         first = end
-        for place in range(token_offsets[row + 1] - token_offsets[row]):
-            word = token_ids[token_offsets[row] + place]
+        place, previous = 0, -1
+        for token in range(token_offsets[row], token_offsets[row + 1]):
+            word = token_ids[token]
+            # The detector's extractor gives each name twice, which here would count it double.
+            if word == previous:
+                continue
             if uses[word] == 0:
                 ids[end], weights[end] = word, 1 + lead / (1 + place / LEAD_LENGTH)
                 end += 1
             uses[word] += 1
+            place, previous = place + 1, word
         offsets[row + 1] = end
         total = 0.0
         for h in range(len(least)):

@@ -9,23 +9,21 @@ from .._arrays import Growing, saved_array
 from .._jit import kernel
 from ..hmm import KViterbiHMM, expected_counts, k_viterbi, log_likelihoods
 from ._background import Bags, first_copies
-from ._gate import N_DECIDING_WORDS, Context, Gate, GateSettings
+from ._gate import N_STRONGEST_WORDS, Context, Gate, GateSettings
 from ._packing import spans
 
 # The background gives a word (articles with it + PRIOR_COUNT) / (all counts + PRIOR_TOTAL).
-PRIOR_COUNT = 2.0
-PRIOR_TOTAL = 6000.0
+PRIOR_COUNT = 1.5
+PRIOR_TOTAL = 5000.0
 # A long article is better evidence than a short one with the same gain per word.
 USUAL_LENGTH = 100.0
 LENGTH_POWER = 0.25
 # The share of a state's own words in its emissions; the rest is the whole story's.
 STATE_SHARE = 0.25
 TRANSITION_PRIOR = 1.0
-TOPOLOGY = "ergodic"
 # An accepted article teaches nothing at LEARN_FROM times the threshold, and fully at LEARN_FULLY.
-LEARN_FROM, LEARN_FULLY = 1.3, 3.5
-CONFIRM_AT = 2.8
-LEARNED_WEIGHT = 0.7
+LEARN_FROM, LEARN_FULLY = 1.4, 3.5
+LEARNED_WEIGHT = 0.7  # a seed weighs 1
 # Articles that score OWN_FROM times the threshold are the story's own. In the background they check
 # a drift towards a recurring theme, but past OWN_SHARE of it they would hide the story itself.
 OWN_FROM = 0.6
@@ -67,6 +65,10 @@ class BackgroundGate(Gate):
         self.own_counts = Growing.empty(float, 2)
         self.own_totals = np.zeros(2)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # joblib may load arrays read-only.
+        vars(self).update(state | {name: np.array(state[name]) for name in _TOTALS})
+
     def add_seeds(self, bags: Bags, rows: np.ndarray) -> None:
         rows = rows[bags.offsets[rows + 1] > bags.offsets[rows]]
         rows = rows[first_copies(bags.signatures[rows], set())]
@@ -105,13 +107,12 @@ class BackgroundGate(Gate):
             found = scores[window[:done]] = scan.scores * weights[:done]
             for i in np.flatnonzero(found > cutoff).tolist():
                 shared = slice(scan.offsets[i], scan.offsets[i + 1])
-                best = np.argsort(-scan.gains[shared], kind="stable")[:N_DECIDING_WORDS]
+                best = np.argsort(-scan.gains[shared], kind="stable")[:N_STRONGEST_WORDS]
                 yield int(window[i]), bags.words[bags.ids[scan.entries[shared][best]]].tolist()
             if scan.may_teach and found[-1] > LEARN_FROM * cutoff:
                 row = int(window[done - 1])
                 self._learn(bags, row, symbols, _confidence(found[-1], cutoff))
-                if found[-1] > CONFIRM_AT * cutoff:
-                    context.confirm(row)
+                context.confirm(row, found[-1] / max(cutoff, 1e-9))
             rows = rows[done:]
 
     def hmm(self) -> KViterbiHMM:
@@ -162,7 +163,7 @@ class BackgroundGate(Gate):
             1 + TRANSITION_PRIOR,
             emissionprob_prior=1.01,
             n_iter=self.settings.n_iter,
-            topology=TOPOLOGY,
+            topology="left-to-right",
             random_state=self.settings.seed,
         ).fit(symbols, lengths)
         return model.startprob_, model.transmat_, model.emissionprob_.T[symbols]
@@ -170,11 +171,10 @@ class BackgroundGate(Gate):
     def _learn(self, bags: Bags, row: int, translation: np.ndarray, confidence: float) -> None:
         entries = bags.entries(row)
         ids, n_known = bags.ids[entries], len(self.vocabulary)
+        weight = LEARNED_WEIGHT * confidence
         symbols = translation[ids] = self._symbols_of(bags.words[ids].tolist())
         model = (*self._chain(), self._emission_table(symbols))
-        self._count(
-            _LEARNED, model, symbols, bags.weights[entries], None, LEARNED_WEIGHT * confidence
-        )
+        self._count(_LEARNED, model, symbols, bags.weights[entries], None, weight)
         # The scan has counted the article's other words.
         self.own_counts.values[n_known:, _LEARNED] = 1
 
@@ -228,16 +228,7 @@ class BackgroundGate(Gate):
                 self.own_counts.values,
                 self.own_totals,
             ),
-            (
-                self.settings.story_weight,
-                STATE_SHARE,
-                LENGTH_POWER,
-                PRIOR_COUNT,
-                PRIOR_TOTAL,
-                OWN_FROM,
-                OWN_SHARE,
-                LEARN_FROM,
-            ),
+            self.settings.story_weight,
             rows,
             cutoffs,
         )
@@ -269,7 +260,9 @@ def _confidence(score: float, cutoff: float) -> float:
 
 
 @kernel
-def _match(bags: Any, story: Any, shape: Any, rows: Any, cutoffs: Any) -> tuple[np.ndarray, ...]:
+def _match(
+    bags: Any, story: Any, story_weight: float, rows: Any, cutoffs: Any
+) -> tuple[np.ndarray, ...]:
     """Compare each shared word's probability under the story and under the background.
 
     Returns each article's score as if all states were alike, the scale of its per-word average,
@@ -277,16 +270,6 @@ def _match(bags: Any, story: Any, shape: Any, rows: Any, cutoffs: Any) -> tuple[
     """
     starts, ids, weights, counts, totals = bags
     symbols, emissions, parts, per_state, per_story, own, own_totals = story
-    (
-        story_weight,
-        state_share,
-        length_power,
-        PRIOR_COUNT,
-        PRIOR_TOTAL,
-        OWN_FROM,
-        OWN_SHARE,
-        LEARN_FROM,
-    ) = shape
     n_states, room = len(per_state), 0
     for row in rows:
         room += starts[row + 1] - starts[row]
@@ -320,11 +303,11 @@ def _match(bags: Any, story: Any, shape: Any, rows: Any, cutoffs: Any) -> tuple[
             ratio = 1 + rarity * pooled
             gains[step] = weights[entry] * np.log(ratio)
             gain += gains[step]
-            lift = state_share * rarity / ratio
+            lift = STATE_SHARE * rarity / ratio
             for state in range(n_states):
                 ratios[step, state] = 1 + lift * (ratios[step, state] - pooled)
         length = starts[row + 1] - starts[row]
-        evidence = (length / USUAL_LENGTH) ** length_power
+        evidence = (length / USUAL_LENGTH) ** LENGTH_POWER
         scores[done], scales[done] = gain * evidence, evidence / max(length, 1)
         done += 1
         offsets[done] = end

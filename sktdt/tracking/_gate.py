@@ -11,7 +11,7 @@ from .._validation import check_number
 from ..hmm import KViterbiHMM
 from ._background import Bags
 
-N_DECIDING_WORDS = 5
+N_STRONGEST_WORDS = 15
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Gate(ABC):
     def follow(
         self, bags: Bags, rows: np.ndarray, cutoff: float, scores: np.ndarray, context: "Context"
     ) -> Iterator[tuple[int, list[str]]]:
-        """Go through `rows`, filling `scores`; yield each accepted row and its deciding words."""
+        """Go through `rows`, filling `scores`; yield each accepted row and its strongest words."""
 
     @abstractmethod
     def hmm(self) -> KViterbiHMM:
@@ -87,5 +87,5 @@ class Context:
         """Whether detection has put this row in the story's cluster."""
         return False
 
-    def confirm(self, row: int) -> None:
-        """Hear that this row surely belongs to the story, which may change later weights."""
+    def confirm(self, row: int, margin: float) -> None:
+        """Hear that a row was learned at `margin` times the cutoff; later weights may change."""

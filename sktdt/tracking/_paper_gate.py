@@ -8,7 +8,7 @@ import numpy as np
 
 from ..hmm import KViterbiHMM
 from ._background import Bags
-from ._gate import N_DECIDING_WORDS, Context, Gate, GateSettings
+from ._gate import N_STRONGEST_WORDS, Context, Gate, GateSettings
 
 
 class PaperGate(Gate):
@@ -42,7 +42,7 @@ class PaperGate(Gate):
             if scores[row] > cutoff:
                 shared = Counter(token for token in tokens if token in self.vocabulary)
                 self._add(tokens)
-                yield row, [word for word, _ in shared.most_common(N_DECIDING_WORDS)]
+                yield row, [word for word, _ in shared.most_common(N_STRONGEST_WORDS)]
 
     def hmm(self) -> KViterbiHMM:
         return self._new_hmm().fit(self.members, self.lengths)

@@ -118,7 +118,7 @@ class PhaseTracker(ClassifierMixin, BaseEstimator):
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """By how much each sample passes the threshold. Each is judged alone, and none is learned."""
+        """By how much each sample passes the threshold. Each is judged alone; none is learned."""
         cutoff = self._cutoff()
         return self._gate.scores(self._background.read(_pack(X), learn=False)) - cutoff
 

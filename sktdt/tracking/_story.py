@@ -2,22 +2,27 @@
 
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ._background import Bags
 from ._gate import Context, Gate
+from ._phase_names import _is_part
+
+N_DECIDING_WORDS = 5
 
 # A story's age is the number of articles since it was last confirmed, but a busy stream does not
 # age it by more than ARTICLES_A_DAY. Scores fade from FRESH times their value to DORMANT times,
 # and are halfway there at HALF_AGE.
 ARTICLES_A_DAY = 50.0
-HALF_AGE = 100.0
-FRESH, DORMANT = 1.6, 0.5
-# Factors for an article that detection puts with the story, and with other articles.
-DETECTED = 1.5
-ELSEWHERE = 1.0
+HALF_AGE = 120.0
+FRESH, DORMANT = 1.8, 0.45
+# The story is confirmed by an article that scores this many times the threshold.
+CONFIRM_AT = 3.5
+# Factors for an article that detection puts with a seed, and with other articles.
+DETECTED, ELSEWHERE = 1.5, 0.55
 
 
 class Member(NamedTuple):
@@ -77,7 +82,7 @@ class Story:
             rows = np.argsort(~context.detected, kind="stable")
         for row, words in self.gate.follow(block.bags, rows, cutoff, scores, context):
             found_by = "detection" if context.detected[row] else "tracking"
-            self._add(block, row, scores[row], found_by, words)
+            self._add(block, row, scores[row], found_by, _whole_words(words))
         return scores
 
     def confirm(self, block: Block, row: int) -> None:
@@ -102,7 +107,14 @@ class Story:
 
     def export(self) -> dict[str, Any]:
         members = {name: [getattr(m, name) for m in self.members] for name in Member._fields}
-        return vars(self) | {"gate": self.gate.export(), "members": members}
+        return {
+            "gate": self.gate.export(),
+            "members": members,
+            "clusters": self.clusters,
+            "last_clock": self.last_clock,
+            "last_day": self.last_day,
+            "stops": self.stops,
+        }
 
     @classmethod
     def restore(cls, gate: Gate, state: dict[str, Any]) -> "Story":
@@ -121,6 +133,13 @@ class Story:
         self.members.append(
             Member(article, block.headlines[row], float(score), found_by, words, tokens)
         )
+
+
+def _whole_words(words: list[str]) -> list[str]:
+    """The first few, without those that are only part of another's compound."""
+    joined = "\0".join(words)
+    whole = (w for w in words if joined.count(w) == 1 or not any(_is_part(w, o) for o in words))
+    return list(islice(whole, N_DECIDING_WORDS))
 
 
 class _Situation(Context):
@@ -146,5 +165,6 @@ class _Situation(Context):
     def is_detected(self, row: int) -> bool:
         return bool(self.detected[row])
 
-    def confirm(self, row: int) -> None:
-        self.story.confirm(self.block, row)
+    def confirm(self, row: int, margin: float) -> None:
+        if margin > CONFIRM_AT:
+            self.story.confirm(self.block, row)

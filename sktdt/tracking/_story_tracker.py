@@ -127,6 +127,7 @@ class StoryTracker(ClassifierMixin, Composition):
         stream.start(history, seeds, self._rules(tracker, stream))
         for story, flags, title in zip(stream.stories, seeds.T, titles, strict=True):
             check_has_words(story.gate.vocabulary, flags, title)
+        self._tracker, self._segmenter = tracker, self._new_part("segmenter")
         self._adopt(stream, names, np.full(seeds.shape, np.nan), history.dates)
         return self
 
@@ -269,7 +270,7 @@ class StoryTracker(ClassifierMixin, Composition):
         return articles, rules
 
     def _settled(self) -> tuple[Stream, np.ndarray, np.ndarray]:
-        """The stream as if its unfinished block ended here, and that block's positions and scores."""
+        """The stream as if its unfinished block ended here, with that block's results."""
         rules = self._fitted_rules()
         stream = self._stream.copy() if len(self._stream.waiting) else self._stream
         return stream, *stream.finish(rules)
@@ -280,22 +281,27 @@ class StoryTracker(ClassifierMixin, Composition):
     def _adopt(
         self, stream: Stream, names: list[Any] | None, scores: np.ndarray, dates: np.ndarray | None
     ) -> None:
-        self._stream, self._names, self._tracker = stream, names, self._new_part("tracker")
+        self._stream, self._names = stream, names
         self._scores, self._dates = Growing(scores), None if dates is None else Growing(dates)
-        segmenter = self._new_part("segmenter")
-        self._phases = [Phases(segmenter) for _ in stream.stories]
+        self._phases = [Phases(self._segmenter) for _ in stream.stories]
         self.stories_, self.classes_ = list(names or [0]), np.array([0, 1])
 
     def _export_state(self) -> dict[str, Any]:
-        """`names` (None for a flat y), each article's `scores` and `dates`, and `Stream.export`."""
+        """`names` (None for a flat y), each article's `scores` and `dates`, and `Stream.export`.
+
+        The `tracker` and `segmenter` are unfitted, with the parameters that the stream began with.
+        """
         log = {"names": self._names, "scores": self._scores.values, "dates": self.dates_}
-        return log | self._stream.export()
+        return (
+            log | {"tracker": self._tracker, "segmenter": self._segmenter} | self._stream.export()
+        )
 
     def _import_state(self, state: dict[str, Any]) -> None:
+        self._tracker, self._segmenter = state["tracker"], state["segmenter"]
         scores, names = np.array(state["scores"], float), state["names"]
         dates = None if state["dates"] is None else np.array(state["dates"], "datetime64[us]")
         stream = Stream.restore(
-            state, self._new_detector(), self._new_part("tracker")._restore_gate, len(scores)
+            state, self._new_detector(), self._tracker._restore_gate, len(scores)
         )
         n_stories = len(names or [0])
         if scores.shape[1:] != (n_stories,) or len(stream.stories) != n_stories:

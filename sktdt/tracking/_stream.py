@@ -102,8 +102,8 @@ class Stream:
     def export(self) -> dict[str, Any]:
         """The `detector` (None if it has read nothing), `background` and `stories`.
 
-        Also the `clock`, `n_clusters`, `words`, `word_offsets`, and the `waiting` articles' `texts`,
-        `titles`, `dates` and `positions`.
+        Also the `clock`, `n_clusters`, `words`, `word_offsets`, and the `waiting` articles'
+        `texts`, `titles`, `dates` and `positions`.
         """
         waiting = {name: getattr(self.waiting, name) for name in ("texts", "titles", "dates")}
         return {
