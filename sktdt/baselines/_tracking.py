@@ -118,9 +118,9 @@ class NearestSeedTracker(ClassifierMixin, BaseEstimator):
         """1 for each article of the story, else 0."""
         return (self.decision_function(X) > 0).astype(int)
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """One minus the normalised NIST tracking cost."""
-        return tracking_score(y, self.predict(X))
+        return tracking_score(y, self.predict(X), sample_weight)
 
     def _prepare(self, X: Any) -> Any:
         """Articles that every method accepts as X without tokenising them again."""

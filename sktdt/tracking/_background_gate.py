@@ -25,9 +25,11 @@ TRANSITION_PRIOR = 1.0
 LEARN_FROM, LEARN_FULLY = 1.4, 3.5
 LEARNED_WEIGHT = 0.7  # a seed weighs 1
 # Articles that score OWN_FROM times the threshold are the story's own. In the background they check
-# a drift towards a recurring theme, but past OWN_SHARE of it they would hide the story itself.
+# a drift towards a recurring theme, but too many would hide the story itself. So they make up at
+# most OWN_SHARE of it, and add little to a word that other articles do not use.
 OWN_FROM = 0.6
 OWN_SHARE = 0.025
+OWN_PER_OTHER, OWN_ALONE = 2.0, 0.25
 
 _SEEDS, _LEARNED = 0, 1
 _BY_WORD = ("emissions", "own_counts")
@@ -289,8 +291,10 @@ def _match(
         for step in range(first, end):
             entry = entries[step]
             word = symbols[ids[entry]]
-            others = counts[entry] - own[word, _SEEDS] - (1 - kept) * own[word, _LEARNED]
-            rarity = odds / (max(others, 0.0) + PRIOR_COUNT)
+            others = counts[entry] - own[word, _SEEDS] - own[word, _LEARNED]
+            others = max(others, 0.0)
+            others += min(kept * own[word, _LEARNED], OWN_PER_OTHER * others + OWN_ALONE)
+            rarity = odds / (others + PRIOR_COUNT)
             pooled = 0.0
             for state in range(n_states):
                 count = (

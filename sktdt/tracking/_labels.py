@@ -50,6 +50,9 @@ def check_has_words(vocabulary: Sized, seeds: np.ndarray, story: str = "The stor
         )
 
 
-def tracking_score(y: Any, decisions: np.ndarray) -> float:
+def tracking_score(y: Any, decisions: np.ndarray, sample_weight: Any) -> float:
     """One minus the normalised NIST cost: 1 is perfect, and rejecting everything gives 0."""
+    # A Pipeline that routes metadata passes sample_weight even when there is none.
+    if sample_weight is not None:
+        raise ScoringError("The tracking cost weighs all articles alike; leave sample_weight out.")
     return 1 - tracking_cost(y, decisions)

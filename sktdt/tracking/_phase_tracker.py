@@ -126,9 +126,9 @@ class PhaseTracker(ClassifierMixin, BaseEstimator):
         """1 for each sample of the story, else 0."""
         return (self.decision_function(X) > 0).astype(int)
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """One minus the normalised NIST tracking cost: 1 is perfect, and rejecting all gives 0."""
-        return tracking_score(y, self.predict(X))
+        return tracking_score(y, self.predict(X), sample_weight)
 
     def track(self, X: Any) -> np.ndarray:
         """Decide on the samples in order, learning from each; return 1 for those accepted.

@@ -145,9 +145,9 @@ class StoryTracker(ClassifierMixin, Composition):
         """1 for each article of a stream that belongs to the story, adapting on a copy."""
         return (self.decision_function(X) > 0).astype(int)
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """One minus the normalised NIST tracking cost: 1 is perfect, and rejecting all gives 0."""
-        return tracking_score(y, self.predict(X))
+        return tracking_score(y, self.predict(X), sample_weight)
 
     def track(self, X: Any) -> pd.DataFrame:
         """Go through a stream, adapting for good, and return the `timeline` of the story so far."""
