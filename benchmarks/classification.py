@@ -159,7 +159,7 @@ def gsd_row(folder: Path) -> list:
     tagger = fugashi.Tagger()
 
     def lemmas(text: str) -> set[str]:
-        return {word.feature.lemma for word in tagger(text)}
+        return {word.feature.lemma for word in tagger("を" + text)} - {"為る"}
 
     right = 0
     for row in np.flatnonzero(has_verb & has_event):
