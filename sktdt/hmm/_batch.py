@@ -13,8 +13,8 @@ from ._log_kernels import exact_sweep
 from ._vector import LANES
 
 K_BEST_MEMORY_LIMIT = 2**30
-# About 15 ms of multiplications, which is what starting joblib's threads can cost.
-_WORK_PER_SHARD = 1e8
+# About 30 ms of multiplications: a call to joblib's threads can cost 10 ms.
+_WORK_PER_SHARD = 6e8
 _MAX_SHARDS = 16
 _NO_FLOATS, _NO_ROWS, _NO_STATES = np.empty(0), np.empty((0, 0)), np.empty(0, np.int64)
 
@@ -186,7 +186,7 @@ class Batch:
         def new_work() -> tuple[np.ndarray, ...]:
             return _aligned(n_rows, width), np.empty(n_rows), _aligned(2 * BLOCK + n, width)
 
-        n_shards = int(len(self.symbols) * (n + 8) * width / _WORK_PER_SHARD)
+        n_shards = int(len(self.symbols) * (n + 8) * width * (3 if keep else 1) / _WORK_PER_SHARD)
         # Each shard has its own counts, which must stay small beside the data.
         room = len(self.symbols) // len(model.table) if keep else _MAX_SHARDS
         n_shards = min(n_shards, room, len(self._blocks), _MAX_SHARDS) // 2 * 2

@@ -40,7 +40,7 @@ class Monitor(ConvergenceMonitor):
 
 
 def borrow_random_state(seed: Any) -> np.random.RandomState:
-    """`check_random_state`, valid until the next call: a new generator costs as much as a small fit."""
+    """`check_random_state`, valid until the next call: a new generator costs 0.2 ms."""
     if not isinstance(seed, Integral):
         return check_random_state(seed)
     if not hasattr(_thread, "random"):

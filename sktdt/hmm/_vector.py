@@ -9,8 +9,11 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, overload, register_model
+from numba import extending, types
+from numba.extending import models, overload, register_model
+
+# numba's annotations count the typing context as an argument, which callers do not pass.
+intrinsic: Callable[..., Any] = extending.intrinsic
 
 LANES = 8
 _IR_VECTOR = ir.VectorType(ir.DoubleType(), LANES)

@@ -10,8 +10,10 @@ from scipy import sparse
 from ._phase_steps import in_order_of_appearance, row_of_cells, unit_rows
 
 _MAX_BLOCKS = 1024
-_PENALTY = 1.0
-_LEAST_SHARE = 0.02
+_MAX_SEGMENTS = 256
+_RARE_SHARE = 0.15
+_PENALTY = 1.4
+_LEAST_SHARE = 0.03
 _RETURN_SIMILARITY = 0.7
 
 
@@ -20,11 +22,22 @@ def _members(groups: np.ndarray) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
 
 
+def _chance_deviation(units: sparse.csr_array) -> float:
+    """The deviation of two steps' similarity, were each word dealt to the steps at random."""
+    n, words = units.shape[0], units.indices
+    means, absent = np.bincount(words, units.data) / n, n - np.bincount(words)
+    squares = (units.data - means[words]) ** 2
+    second = np.bincount(words, squares) + absent * means**2
+    fourth = np.bincount(words, squares**2) + absent * means**4
+    return float(np.sqrt(max(np.sum(second**2 - fourth), 0) / (n * (n - 1))))
+
+
 def _similarities(weights: sparse.csr_array, blocks: np.ndarray) -> tuple[np.ndarray, float]:
     """The summed similarities of each two blocks' steps, and one pair's deviation by chance."""
     n, rows = weights.shape[0], row_of_cells(weights)
     spread = np.bincount(weights.indices)[weights.indices]
-    units = unit_rows(weights, weights.data / np.sqrt(spread))
+    # Rare words weigh more, up to a point: a name of one day is no phase of a long story.
+    units = unit_rows(weights, weights.data / np.sqrt(np.maximum(spread, _RARE_SHARE * n)))
     # A word of one step adds to that step's length, but is like nothing else.
     units.data *= spread > 1
     sums = _members(blocks) @ units if blocks[-1] < n - 1 else units
@@ -36,9 +49,7 @@ def _similarities(weights: sparse.csr_array, blocks: np.ndarray) -> tuple[np.nda
     typical = gram.sum() / pairs.sum()
     excess = (gram.sum(axis=1) / pairs.sum(axis=1) - typical) * (n - 1) / n
     gram -= pairs * (typical + excess[:, None] + excess)
-    means = np.bincount(units.indices, units.data) / n
-    variances = np.bincount(units.indices, units.data**2) / n - means**2
-    return gram, float(np.sqrt(variances @ variances))
+    return gram, _chance_deviation(units)
 
 
 def _best_cuts(scores: np.ndarray, penalty: float) -> np.ndarray:
@@ -96,11 +107,14 @@ def cut_story(weights: sparse.csr_array, n_phases: int | None, max_phases: int) 
     inside = corners.diagonal()[:, None] + corners.diagonal() - 2 * corners
     scores = inside / np.maximum(edges[:, None] - edges, 1)
     penalty = max(_PENALTY * chance * np.log(n), 1e-9)
+    # Merging takes time cubic in the segments.
+    while (groups := _best_cuts(scores, penalty))[-1] >= _MAX_SEGMENTS:
+        penalty = max(2 * penalty, 1e-3)
     if n_phases is not None:
-        while (groups := _best_cuts(scores, penalty))[-1] + 1 < min(n_phases, len(sizes)):
+        while groups[-1] + 1 < min(n_phases, len(sizes)):
             penalty -= max(abs(penalty) / 2, chance / 2, 1e-3)
+            groups = _best_cuts(scores, penalty)
         return _merge(gram, sizes, groups, penalty, (n_phases, n_phases))[blocks]
-    groups = _best_cuts(scores, penalty)
     bounds = np.searchsorted(groups, np.arange(groups[-1] + 2))
     # In a long story the slightest drift is significant, but few changes are worth a name.
     penalty = max(penalty, _LEAST_SHARE * scores[bounds[1:], bounds[:-1]].sum())
