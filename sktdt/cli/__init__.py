@@ -5,6 +5,7 @@ import click
 from ._classify import classify
 from ._demo import demo
 from ._detect import detect
+from ._evaluate import evaluate
 from ._frame import PlainGroup
 from ._track import track
 
@@ -19,3 +20,4 @@ main.add_command(demo)
 main.add_command(detect)
 main.add_command(track)
 main.add_command(classify)
+main.add_command(evaluate)

@@ -1,3 +1,4 @@
+from ._compare import compare_methods as compare_methods
 from ._split import SeedSplit as SeedSplit
 from ._split import StreamSplit as StreamSplit
 from ._stream import evaluate_stream as evaluate_stream

@@ -16,6 +16,7 @@ from ..metrics._labels import (
     n_rows,
     time_order,
 )
+from ..text import Articles
 
 Split = tuple[np.ndarray, np.ndarray]
 
@@ -23,7 +24,7 @@ Split = tuple[np.ndarray, np.ndarray]
 def stream_order(X: Any, **columns: np.ndarray) -> np.ndarray:
     """The rows of X by its `date` column, or else as they are; `columns` must be as long as X."""
     check_lengths(X=range(n_rows(X)), **columns)
-    return time_order(dates_of(X), n_rows(X))
+    return X.order() if isinstance(X, Articles) else time_order(dates_of(X), n_rows(X))
 
 
 class StreamSplit(BaseCrossValidator):

@@ -83,8 +83,7 @@ def evaluate_tracking(
     >>> result.stories.index.tolist(), result.cost < 0.5
     (['宝石店強盗'], True)
     """
-    tasks = tracking_tasks(X, y, n_seeds, min_size)
-    steps, X = _tokenize(tracker, X, n_jobs)
+    steps, X, tasks = _prepare(tracker, X, y, n_seeds, min_size, n_jobs)
     trials = pd.concat(
         Parallel(n_jobs, prefer="threads")(delayed(_trials)(steps, X, task) for task in tasks),
         ignore_index=True,
@@ -124,13 +123,15 @@ def sweep_tracking(
     >>> float(costs.mean(axis=1).idxmin())
     0.15
     """
-    thresholds, tasks = check_thresholds(thresholds), tracking_tasks(X, y, n_seeds, min_size)
-    steps, X = _tokenize(tracker, X, n_jobs)
+    thresholds = check_thresholds(thresholds)
+    steps, X, tasks = _prepare(tracker, X, y, n_seeds, min_size, n_jobs)
     return sweep_tasks(steps, X, tasks, thresholds, costs, n_jobs)
 
 
-def tracking_tasks(X: Any, y: Any, n_seeds: int, min_size: int | None) -> list[Task]:
-    """The stories that can be scored, in the order in which they begin."""
+def tracking_tasks(
+    X: Any, y: Any, n_seeds: int, min_size: int | None, window: int | None = None
+) -> list[Task]:
+    """The stories that can be scored, as they begin, with `window` rows around the seeds."""
     check_number("n_seeds", n_seeds, 1, whole=True)
     min_size = n_seeds + 2 if min_size is None else min_size
     check_number("min_size", min_size, n_seeds + 1, whole=True)
@@ -140,16 +141,13 @@ def tracking_tasks(X: Any, y: Any, n_seeds: int, min_size: int | None) -> list[T
     sizes = np.bincount(stories[stories >= 0])
     tasks = []
     for story in pd.unique(stories[(stories >= 0) & (sizes[stories] >= min_size)]):
-        is_member = stories == story
-        cut = np.flatnonzero(is_member)[n_seeds - 1] + 1
-        truth = np.where(stories[cut:] < 0, np.float32("nan"), is_member[cut:])
-        if (truth == 0).any():
-            tasks.append(Task(names[story], order[:cut], is_member[:cut], order[cut:], truth))
-    if not tasks:
-        raise ScoringError(
-            f"There is no story to track: none has {min_size} articles or more, with another "
-            "labelled story after its seeds. y must name each article's story."
-        )
+        seeds = np.flatnonzero(stories == story)[:n_seeds]
+        cut, reach = seeds[-1] + 1, window or len(order)
+        history, later = slice(max(seeds[0] - reach, 0), cut), slice(cut, cut + reach)
+        truth = np.where(stories[later] < 0, np.float32("nan"), stories[later] == story)
+        if (truth == 0).any() and (truth == 1).any():
+            is_seed = stories[history] == story
+            tasks.append(Task(names[story], order[history], is_seed, order[later], truth))
     return tasks
 
 
@@ -172,10 +170,18 @@ def sweep_tasks(
     )
 
 
-def _tokenize(tracker: Any, X: Any, n_jobs: int | None) -> tuple[list[Any], Any]:
+def _prepare(
+    tracker: Any, X: Any, y: Any, n_seeds: int, min_size: int | None, n_jobs: int | None
+) -> tuple[list[Any], Any, list[Task]]:
     if not is_classifier(tracker):
         raise ValueError(f"{type(tracker).__name__} is no tracker: it must be a binary classifier.")
-    return tokenize_once(tracker, X, n_jobs)
+    tasks = tracking_tasks(X, y, n_seeds, min_size)
+    if not tasks:
+        raise ScoringError(
+            "There is no story to track: none has min_size articles or more, with another "
+            "labelled story after its seeds. y must name each article's story."
+        )
+    return *tokenize_once(tracker, X, n_jobs), tasks
 
 
 def _sides(steps: list[Any], X: Any, task: Task) -> tuple[Any, np.ndarray, Any]:

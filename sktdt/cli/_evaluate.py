@@ -1,0 +1,106 @@
+"""`sktdt evaluate`."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ._frame import (
+    INPUT,
+    announce_compiling,
+    check_paths,
+    jobs_for,
+    jobs_option,
+    note,
+    open_articles,
+    output_options,
+    reader_options,
+    show,
+)
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_HEADINGS = {
+    "detection": "Detection: B-cubed F1, higher is better",
+    "tracking": "Tracking from two seeds: NIST cost, lower is better (rejecting all costs 1)",
+}
+_COMMANDS = {"detection": "detect", "tracking": "track"}
+
+
+@click.command()
+@click.argument("file", type=INPUT)
+@click.option(
+    "--story-column",
+    metavar="NAME",
+    default="story",
+    help="The column of the true stories, if not story. A blank means unknown.",
+)
+@output_options
+@jobs_option
+@reader_options
+def evaluate(
+    file: str,
+    story_column: str,
+    output: str | None,
+    output_format: str | None,
+    n_jobs: int,
+    reader: dict[str, Any],
+) -> None:
+    """Compare methods on labelled stories, and recommend thresholds.
+
+    Thresholds are chosen on the earlier half of FILE's stories and scored on the later half.
+    """
+    check_paths(reads=[file], writes=[output])
+    articles = open_articles(file, reader)
+    stories = articles.column(story_column, "--story-column")
+    announce_compiling()
+    from ..io import write_table
+    from ..model_selection import compare_methods
+
+    # One story may be written 7 in one row and "7" in another.
+    labels = [None if story is None else str(story) for story in stories]
+    table = compare_methods(
+        articles.frame(), labels, n_jobs=jobs_for(articles, n_jobs), progress=note
+    )
+    if output is not None:
+        write_table(table, output, output_format)
+    lines = [
+        f"{len(labels):,} articles, of which {len(labels) - labels.count(None):,} are labelled.",
+        "Thresholds are chosen on the earlier half of the stories. Every score is from the later",
+        "half, with a 95% interval over stories.",
+    ]
+    for task, heading in _HEADINGS.items():
+        rows = table[table["task"] == task]
+        if len(rows):
+            lines += ["", heading, *_describe(rows), _advice(rows, _COMMANDS[task])]
+        else:
+            lines += ["", "Tracking is not scored: it needs four stories of four articles or more."]
+    show("\n".join(lines), err=output == "-")
+
+
+def _describe(rows: "pd.DataFrame") -> list[str]:
+    lines = [f"  {'':22}{'stories':>8}  {'default threshold, score':29}recommended, score"]
+    notes = []
+    for method, pair in rows.groupby("method", sort=False):
+        first = pair.iloc[0]
+        cells = [
+            f"{row.threshold:<6g}{row.value:.3f} ({row.low:.3f}-{row.high:.3f})"
+            for row in pair.itertuples()
+        ]
+        name = f"{method}{'*' * bool(first['note'])}"
+        lines.append(f"  {name:22}{first['n_stories']:8}  {cells[0]:29}{cells[1]}")
+        notes += [f"  * {first['note']}"] * bool(first["note"])
+    return lines + notes
+
+
+def _advice(rows: "pd.DataFrame", command: str) -> str:
+    default, recommended = rows[rows["method"] == "sktdt"].itertuples()
+    if recommended.threshold == default.threshold:
+        return (
+            f"Recommended: keep the default threshold, {default.threshold:g}. "
+            "No other was clearly better."
+        )
+    return (
+        f"Recommended: sktdt {command} --threshold {recommended.threshold:g}, which scores "
+        f"{recommended.value:.3f} where the default scores {default.value:.3f}."
+    )

@@ -1,0 +1,91 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from sktdt import StoryDetector
+from sktdt.cli import main
+from sktdt.datasets import load_sample
+from sktdt.metrics import bcubed_f1
+from sktdt.model_selection import compare_methods
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, ["evaluate", *map(str, arguments)])
+
+
+def look_alikes(n_stories):
+    """Pairs of stories that share half their words, which the default threshold merges."""
+    letters = "abcdefghijklmnopqrstuvwxyz"
+    rows = [
+        {
+            "text": " ".join(
+                [f"pair{letters[story // 2]}{word}" for word in letters[:10]]
+                + [f"own{letters[story]}{word}" for word in letters[:10]]
+            ),
+            "story": story,
+        }
+        for story in range(n_stories)
+        for _ in range(3)
+    ]
+    return pd.DataFrame(rows)
+
+
+def test_a_partly_labelled_export(tmp_path):
+    news = load_sample()[:70]
+    news = news.assign(story=news.story.mask(news.index % 9 == 0))
+    news[::-1].rename(columns={"story": "話題"}).to_csv(tmp_path / "news.csv", encoding="cp932")
+    result = run(tmp_path / "news.csv", "--story-column", "話題", "-o", tmp_path / "scores.csv")
+    assert result.exit_code == 0, result.stderr
+    assert "70 articles, of which 62 are labelled" in result.stdout
+    table = pd.read_csv(tmp_path / "scores.csv")
+    assert table.groupby("task").method.nunique().to_dict() == {"detection": 5, "tracking": 3}
+    assert ((table.low <= table.value + 1e-9) & (table.value <= table.high + 1e-9)).all()
+    for row in table.itertuples():
+        assert f"{row.value:.3f} ({row.low:.3f}-{row.high:.3f})" in result.stdout
+    values = table.query("setting == 'default'").set_index(["task", "method"]).value
+    assert values["detection", "sktdt"] > values["detection", "2019 paper"]
+    assert values["tracking", "sktdt"] < values["tracking", "2019 paper"]
+
+
+def test_a_better_threshold_is_recommended(tmp_path):
+    look_alikes(16).to_json(tmp_path / "news.jsonl", orient="records", lines=True)
+    result = run(tmp_path / "news.jsonl", "-o", "-")
+    default, recommended, *_ = map(json.loads, result.stdout.splitlines())
+    assert default["value"] < 0.8
+    assert recommended["value"] == 1
+    assert f"sktdt detect --threshold {recommended['threshold']:g}" in result.stderr
+    assert "Tracking is not scored" in result.stderr
+
+
+def test_the_later_stories_are_scored_and_never_choose_the_threshold():
+    news = look_alikes(16)
+    # Later on, each pair is one story, so there the default is right and the chosen one wrong.
+    news = pd.concat([news[:18], news[18:].assign(story=lambda rows: rows.story // 2 * 2)])
+    stories = news.story.mask(news.story == 5)
+    default, recommended = compare_methods(news, stories)[:2].itertuples()
+    assert recommended.threshold > default.threshold
+    assert recommended.value < default.value == 1
+    detector = StoryDetector().set_params(clusterer__threshold=recommended.threshold)
+    later = np.where(news.story > 5, news.story, -1)
+    assert recommended.value == pytest.approx(bcubed_f1(later, detector.fit_predict(news)))
+
+
+@pytest.mark.parametrize(
+    ("stories", "message"),
+    [
+        (None, "--story-column"),
+        ([None] * 9, "no labelled article"),
+        (range(9), "at least 4 stories"),
+        (["one"] * 9, "at least 4 stories"),
+    ],
+)
+def test_labels_that_cannot_be_scored_are_refused(tmp_path, stories, message):
+    news = look_alikes(3)[["text"]]
+    (news if stories is None else news.assign(story=stories)).to_csv(tmp_path / "news.csv")
+    result = run(tmp_path / "news.csv")
+    assert result.exit_code == 1
+    assert message in result.stderr
+    assert not result.stdout
