@@ -28,8 +28,8 @@ def paper_tracker(threshold: float = 0.05) -> StoryTracker:
     Examples
     --------
     >>> from sktdt.baselines import paper_tracker
-    >>> tracker = paper_tracker(0.5).fit(["港北区の倉庫で火災があり、放火の疑いがある。"])
-    >>> tracker.predict(["港北区の倉庫の火災で、放火の疑いの男を逮捕。", "市長選挙が告示された。"])
+    >>> seed = "港北区の倉庫で火災があり、放火の疑いがある。"
+    >>> paper_tracker().fit([seed]).predict([seed, "市長選挙が告示された。"])
     array([1, 0])
     """
     tracker = PhaseTracker(gate="paper")

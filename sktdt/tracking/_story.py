@@ -14,11 +14,12 @@ from ._phase_names import _is_part
 N_DECIDING_WORDS = 5
 
 # A story's age is the number of articles since it was last confirmed, but a busy stream does not
-# age it by more than ARTICLES_A_DAY. Scores fade from FRESH times their value to DORMANT times,
-# and are halfway there at HALF_AGE.
+# age it by more than ARTICLES_A_DAY. Scores start at FRESH times their value, and fade halfway to
+# a floor by HALF_AGE. The floor sinks as the story unfolds: after a full run of articles, a faint
+# echo is more often the next story of its kind.
 ARTICLES_A_DAY = 50.0
 HALF_AGE = 120.0
-FRESH, DORMANT = 1.8, 0.45
+FRESH, FIRST_FLOOR, LAST_FLOOR = 1.8, 0.55, 0.2
 # The story is confirmed by an article that scores this many times the threshold.
 CONFIRM_AT = 3.5
 # Factors for an article that detection puts with a seed, and with other articles.
@@ -57,6 +58,7 @@ class Story:
     clusters: list[int] = field(default_factory=list)
     last_clock: int = 0
     last_day: float = -np.inf
+    n_confirmed: int = 0
     stops: dict[str, tuple[int, float]] = field(default_factory=dict)
 
     def add_seeds(self, history: Block, seeds: np.ndarray) -> None:
@@ -113,6 +115,7 @@ class Story:
             "clusters": self.clusters,
             "last_clock": self.last_clock,
             "last_day": self.last_day,
+            "n_confirmed": self.n_confirmed,
             "stops": self.stops,
         }
 
@@ -125,6 +128,7 @@ class Story:
             [int(cluster) for cluster in state["clusters"]],
             int(state["last_clock"]),
             float(state["last_day"]),
+            max(int(state["n_confirmed"]), 0),
             {rule: (int(at), float(value)) for rule, (at, value) in state["stops"].items()},
         )
 
@@ -160,11 +164,13 @@ class _Situation(Context):
         age = np.abs(block.clock[rows] - story.last_clock)
         if block.days is not None:
             age = np.minimum(age, ARTICLES_A_DAY * np.abs(block.days[rows] - story.last_day))
-        return self.factors[rows] * (DORMANT + (FRESH - DORMANT) * HALF_AGE / (HALF_AGE + age))
+        floor = LAST_FLOOR + (FIRST_FLOOR - LAST_FLOOR) / (1 + story.n_confirmed / 2)
+        return self.factors[rows] * (floor + (FRESH - floor) * HALF_AGE / (HALF_AGE + age))
 
     def is_detected(self, row: int) -> bool:
         return bool(self.detected[row])
 
     def confirm(self, row: int, margin: float) -> None:
         if margin > CONFIRM_AT:
+            self.story.n_confirmed += 1
             self.story.confirm(self.block, row)

@@ -51,7 +51,7 @@ def best_log_probs(model, symbols, k):
     best = [[start[i] + emit[i, symbols[0]]] for i in states]
     for symbol in symbols[1:]:
         best = [
-            sorted((p + trans[j, i] + emit[i, symbol] for j in states for p in best[j]))[-k:]
+            sorted(p + trans[j, i] + emit[i, symbol] for j in states for p in best[j])[-k:]
             for i in states
         ]
     return sorted((p for paths in best for p in paths), reverse=True)[:k]
