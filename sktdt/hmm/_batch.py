@@ -173,6 +173,12 @@ class Batch:
             for total, part in zip(results[2:], other[2:], strict=True):
                 if part is not total:
                     total += part
+        if mode == SCORE and np.isnan(found.sum()):
+            # A backward pass can usually vouch for what the forward pass alone cannot.
+            blocks = np.unique(np.flatnonzero(np.isnan(found)) // BLOCK) * BLOCK
+            spare = (found, prefixes, np.zeros_like(model.table), *results[3:])
+            unweighted = (*self._sorted, np.ones(len(found)), targets, blocks)
+            sweep(tuple(model), unweighted, self._new_work(model, True), SMOOTH, spare)
         if np.isnan(found.sum()):
             chosen = np.flatnonzero(np.isnan(found))
             exact_sweep(tuple(model.logarithms()), (*batch, chosen), mode == SMOOTH, results)
@@ -181,22 +187,23 @@ class Batch:
     def _run(self, run: Callable[..., Any], model: Model, keep: bool) -> list[Any]:
         """Call `run(blocks, work arrays)` on shards. The data decide them, never n_jobs."""
         n, width = model.trans.shape
-        n_rows = int(self._sorted[2][:BLOCK].sum()) if keep else 2 * BLOCK
-
-        def new_work() -> tuple[np.ndarray, ...]:
-            return _aligned(n_rows, width), np.empty(n_rows), _aligned(2 * BLOCK + n, width)
-
         n_shards = int(len(self.symbols) * (n + 8) * width * (3 if keep else 1) / _WORK_PER_SHARD)
         # Each shard has its own counts, which must stay small beside the data.
         room = len(self.symbols) // len(model.table) if keep else _MAX_SHARDS
         n_shards = min(n_shards, room, len(self._blocks), _MAX_SHARDS) // 2 * 2
         if not n_shards:
-            if (key := (n, n_rows)) not in self._work:
-                self._work[key] = new_work()
+            if (key := (n, keep)) not in self._work:
+                self._work[key] = self._new_work(model, keep)
             return [run(self._blocks, self._work[key])]
         shards = (self._blocks[shard::n_shards].copy() for shard in range(n_shards))
-        task = delayed(lambda blocks: run(blocks, new_work()))
+        task = delayed(lambda blocks: run(blocks, self._new_work(model, keep)))
         return list(Parallel(self.n_jobs, require="sharedmem")(map(task, shards)))
+
+    def _new_work(self, model: Model, keep: bool) -> tuple[np.ndarray, ...]:
+        """A lattice, its rows' scales and a scratch. With `keep`, it holds the longest block."""
+        n, width = model.trans.shape
+        n_rows = int(self._sorted[2][:BLOCK].sum()) if keep else 2 * BLOCK
+        return _aligned(n_rows, width), np.empty(n_rows), _aligned(2 * BLOCK + n, width)
 
     def _unsort(self, values: np.ndarray) -> np.ndarray:
         result = np.empty_like(values)

@@ -92,3 +92,12 @@ def test_a_long_left_to_right_sequence_matches_the_log_implementation():
     ours, theirs = (by_hand(*arrays, kind, n_iter=2) for kind in KINDS)
     assert ours.score(X) == pytest.approx(theirs.score(X), abs=1e-8)
     assert_allclose(ours.fit(X).emissionprob_, theirs.fit(X).emissionprob_, atol=1e-8)
+
+
+def test_long_sequences_through_a_chain_need_no_logarithms(monkeypatch):
+    monkeypatch.delattr("sktdt.hmm._batch.exact_sweep")
+    X, lengths = random_sequences(40, 400, 100)
+    trans = [[0.9, 0.1, 0], [0, 0.9, 0.1], [0, 0, 1]]
+    arrays = [1, 0, 0], trans, random_arrays(3, 100)[2]
+    ours, theirs = (by_hand(*arrays, kind).score(X, lengths) for kind in KINDS)
+    assert ours == pytest.approx(theirs, abs=1e-8)
