@@ -304,6 +304,13 @@ class KViterbiHMM(_SetsUpMetadataRouting, CategoricalHMM):
         check_number("tol", self.tol)
         check_option("topology", self.topology, ("ergodic", "left-to-right"))
         check_option("implementation", self.implementation, ("log", "scaling"))
+        check_option("algorithm", self.algorithm, ("viterbi", "map"))
+        check_option("warm_start", self.warm_start, (False, True))
+        if self.n_jobs is not None:
+            check_number("n_jobs", self.n_jobs, whole=True)
+        # As in hmmlearn, `init_params` may hold letters that name nothing.
+        if not isinstance(self.init_params, str):
+            raise ValueError(f"init_params must be a string; got {self.init_params!r}.")
         if not isinstance(self.params, str) or set(self.params) - set(_ARRAYS):
             raise ValueError(f"params must be made of 's', 't' and 'e'; got {self.params!r}.")
 
