@@ -19,13 +19,15 @@ from ._errors import ScoringError
 from ._labels import dates_of, n_rows
 
 
-def continued_labels(estimator: Any, X: Any, timestamps: Any = None) -> np.ndarray:
+def continued_labels(
+    estimator: Any, X: Any, timestamps: Any = None, copy: bool = True
+) -> np.ndarray:
     """The clusters of X as the continuation of the stream that `estimator` was fitted on."""
     if hasattr(estimator, "best_estimator_"):
-        return continued_labels(estimator.best_estimator_, X, timestamps)
+        return continued_labels(estimator.best_estimator_, X, timestamps, copy)
     if isinstance(estimator, Pipeline):
         rows = estimator[:-1].transform(X) if len(estimator) > 1 else X
-        return continued_labels(estimator[-1], rows, timestamps)
+        return continued_labels(estimator[-1], rows, timestamps, copy)
     if not hasattr(estimator, "fit_predict"):
         raise ScoringError(
             f"This scorer is for detectors and clusterers, and {type(estimator).__name__} has no "
@@ -43,7 +45,8 @@ def continued_labels(estimator: Any, X: Any, timestamps: Any = None) -> np.ndarr
     if not continues:
         return clone(estimator).fit_predict(X, **options)
     try:
-        return deepcopy(estimator).partial_fit(X, **options).labels_[-n_rows(X) :]
+        model = deepcopy(estimator) if copy else estimator
+        return model.partial_fit(X, **options).labels_[-n_rows(X) :]
     except ValueError as error:
         # Such as timestamps that reached `fit` but were dropped on the way here.
         raise ScoringError(str(error)) from error

@@ -91,14 +91,13 @@ def compare_methods(
     >>> table.query("task == 'detection'")["method"].unique().tolist()
     ['sktdt', 'sktdt, retrospective', '2019 paper', 'CMU', 'CMU, incremental IDF']
     """
-    stories, labels = encode_labelled(y, "y")
+    stories, _ = encode_labelled(y, "y")
     articles = as_articles(X)
     order = stream_order(articles, y=stories)
     articles, stories = articles.take(order), stories[order]
     announce = progress or (lambda _: None)
     rows = list(_compare_detectors(articles, stories, n_jobs, announce))
-    named = np.where(stories < 0, None, labels.astype(object)[stories])
-    rows += _compare_trackers(articles, named, n_jobs, announce)
+    rows += _compare_trackers(articles, stories, n_jobs, announce)
     return pd.DataFrame(rows)
 
 

@@ -12,13 +12,20 @@ from sklearn.model_selection import check_cv
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 
-from ..detection import StoryDetector
-from ..metrics import DetectionScorer, ScoringError, bcubed_scorer
+from ..detection import OnlineTopicClusterer, StoryDetector
+from ..metrics import (
+    DetectionScorer,
+    ScoringError,
+    bcubed_scorer,
+    tracking_cost,
+    tracking_cost_scorer,
+)
 from ..metrics._labels import as_column, check_lengths, dates_of, n_rows
 from ..metrics._scorers import continued_labels
 from ..text import Articles
 from ._split import Split
-from ._steps import check_thresholds, fit_leading, take, tokenize_once, with_threshold
+from ._steps import check_thresholds, fit_leading, is_tracker, take, tokenize_once, with_threshold
+from ._tracking import predict_by_threshold
 
 
 def sweep_thresholds(
@@ -176,11 +183,17 @@ def _score_steps(
     before, after = (
         {} if timestamps is None else {"timestamps": take(timestamps, rows)} for rows in split
     )
+    if is_tracker(steps[-1]) and (scoring is None or scoring is tracking_cost_scorer):
+        runs = predict_by_threshold(steps[-1], history, y[train], stream, thresholds)
+        costs = np.array([[tracking_cost(y[test], accepted)] for accepted in runs])
+        return 1 - costs if scoring is None else -costs
+    if scoring is None and isinstance(steps[-1], OnlineTopicClusterer):
+        scoring = bcubed_scorer
     scores = []
     for threshold in thresholds:
         model = with_threshold(steps[-1], threshold).fit(history, y[train], **before)
         if isinstance(scoring, DetectionScorer):
-            labels = continued_labels(model, stream, **after)
+            labels = continued_labels(model, stream, **after, copy=False)
             times = None if dates is None else take(dates, test)
             scores.append(scoring.score_labels(y[test], labels, times))
         elif scoring is None:

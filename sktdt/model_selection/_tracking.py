@@ -10,6 +10,8 @@ from sklearn.utils.parallel import Parallel, delayed
 from .._validation import check_number
 from ..metrics import Costs, ScoringError, tracking_cost, tracking_scores
 from ..metrics._labels import encode_labelled
+from ..tracking import StoryTracker
+from ..tracking._stream import CHUNK
 from ._split import stream_order
 from ._steps import check_thresholds, fit_leading, is_tracker, take, tokenize_once, with_threshold
 
@@ -208,5 +210,27 @@ def _costs(
     steps: list[Any], X: Any, task: Task, thresholds: list[float], costs: str | Costs
 ) -> list[float]:
     history, seeds, stream = _sides(steps, X, task)
-    models = (with_threshold(steps[-1], threshold).fit(history, seeds) for threshold in thresholds)
-    return [tracking_cost(task.truth, model.predict(stream), costs=costs) for model in models]
+    runs = predict_by_threshold(steps[-1], history, seeds, stream, thresholds)
+    return [tracking_cost(task.truth, accepted, costs=costs) for accepted in runs]
+
+
+def predict_by_threshold(
+    tracker: Any, history: Any, seeds: np.ndarray, X: Any, thresholds: list[float]
+) -> list[np.ndarray]:
+    """What the tracker predicts for X at each threshold, after fitting on the history."""
+    models = (with_threshold(tracker, threshold).fit(history, seeds) for threshold in thresholds)
+    # Blocks and stopping rules let the threshold decide what is read; otherwise it is read once.
+    if not isinstance(tracker, StoryTracker) or any(
+        rule is not None for rule in (tracker.block_size, tracker.alpha, tracker.beta)
+    ):
+        return [model.predict(X) for model in models]
+    model = next(models)
+    articles, rules = model._continuation(X)
+    (story,), order = model._stream.stories, articles.order()
+    runs = [(story.copy(), story.gate.cutoff(threshold)) for threshold in thresholds]
+    accepted = np.empty((len(runs), len(order)), dtype=int)
+    for start in range(0, len(order), CHUNK):
+        rows = order[start : start + CHUNK]
+        block = model._stream._read(articles.take(rows), model.n_articles_ + rows, rules)
+        accepted[:, rows] = [run.follow(block, cutoff, False) > cutoff for run, cutoff in runs]
+    return list(accepted)

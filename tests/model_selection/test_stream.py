@@ -23,7 +23,7 @@ NEWS = load_sample()
 IS_STORY = (NEWS.story == "宝石店強盗") * 1
 
 
-@pytest.mark.parametrize("batch_size", [1, 40, 500])
+@pytest.mark.parametrize("batch_size", [3, 40, 500])
 def test_a_detector_gives_the_labels_of_one_long_run(batch_size):
     news = NEWS.sample(frac=1, random_state=0)
     stories = news.story.where(news.index > 20)

@@ -86,6 +86,8 @@ def test_a_pipelines_sweep_with_timestamps_equals_a_grid_search(scoring):
     ("tracker", "name", "X", "options"),
     [
         (StoryTracker(), "threshold", SORTED, {"cv": SeedSplit([1, 2])}),
+        (StoryTracker(block_size=8, beta=60), "threshold", SORTED, {"cv": SeedSplit()}),
+        (StoryTracker(), "threshold", SORTED, {"cv": 2, "scoring": "balanced_accuracy"}),
         (knn_tracker(), "threshold", SORTED, {"cv": 2, "scoring": metrics.tracking_cost_scorer}),
         (
             make_pipeline(NounExtractor(), PhaseTracker()),
