@@ -1,5 +1,6 @@
 """Tracking: accuracy beside the kNN baseline, and speed beside MeCab and hmmlearn."""
 
+import logging
 from collections.abc import Iterator
 from typing import Any
 
@@ -110,6 +111,8 @@ def paper_gate(wikinews: pd.DataFrame) -> Iterator[list[Any]]:
 
 
 def main() -> None:
+    # hmmlearn warns of too few data at each refit.
+    logging.getLogger("hmmlearn").setLevel(logging.ERROR)
     folder = parser(__doc__).parse_args().data
     wikinews, uci = load(folder, "wikinews-ja"), load(folder, "uci-headlines-en")
     print_table(

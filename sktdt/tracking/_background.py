@@ -13,7 +13,7 @@ from ..text._tokens import Tokens
 from ._packing import spell
 
 # The first words of an article weigh up to 1 + LEAD_WEIGHT; the extra halves by word LEAD_LENGTH.
-LEAD_WEIGHT = 6.0
+LEAD_WEIGHT = 2.5
 LEAD_LENGTH = 15.0
 REPETITION_POWER = 0.6
 # Two articles with Jaccard similarity J share a signature with probability 1 - (1 - J**6)**4.

@@ -58,8 +58,7 @@ class BackgroundGate(Gate):
 
     def __init__(self, settings: GateSettings) -> None:
         n = settings.n_states
-        self.settings = settings
-        self.vocabulary = {}
+        super().__init__(settings)
         self.emissions = Growing.empty(float, 2, n)  # word, seeds or learned, state
         self.state_totals = np.zeros((2, n))
         self.starts, self.transitions = np.zeros(n), np.zeros((n, n))

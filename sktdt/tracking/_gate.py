@@ -34,8 +34,10 @@ class Gate(ABC):
 
     lowest: float
     sign: ClassVar[int]  # -1 where the threshold is a distance
-    settings: GateSettings
-    vocabulary: dict[str, int]
+
+    def __init__(self, settings: GateSettings) -> None:
+        self.settings = settings
+        self.vocabulary: dict[str, int] = {}
 
     @classmethod
     def cutoff(cls, threshold: float) -> float:

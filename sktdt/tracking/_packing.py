@@ -38,9 +38,11 @@ def join_tokens(batches: Iterable[Tokens]) -> Tokens:
 
 
 def join_articles(first: Articles, second: Articles) -> Articles:
-    """One after the other. Both have dates, or neither."""
+    """One after the other. Unless one is empty, both have dates or neither has."""
     if not len(first):
         return second
     titles = [title for part in (first, second) for title in part.titles or [""] * len(part)]
-    dates = None if first.dates is None else np.append(first.dates, second.dates)
+    dates = first.dates
+    if dates is not None and second.dates is not None:
+        dates = np.append(dates, second.dates)
     return Articles(first.texts + second.texts, titles, dates)

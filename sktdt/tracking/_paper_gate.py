@@ -19,8 +19,7 @@ class PaperGate(Gate):
     sign = -1
 
     def __init__(self, settings: GateSettings) -> None:
-        self.settings = settings
-        self.vocabulary = {}
+        super().__init__(settings)
         self.members = np.empty(0, np.int64)
         self.lengths: list[int] = []
         self._model = self._new_hmm()

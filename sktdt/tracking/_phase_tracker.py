@@ -196,7 +196,7 @@ class PhaseTracker(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         return self._gate.cutoff(self.threshold)
 
-    def _settings(self, seed: int | None = None) -> GateSettings:
+    def _settings(self, seed: Any = None) -> GateSettings:
         """The checked parameters; the `seed` is drawn unless it is given."""
         check_option("gate", self.gate, _GATES)
         check_option("paths", self.paths, ("auto", "all", "best"))

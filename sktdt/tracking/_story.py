@@ -19,11 +19,14 @@ N_DECIDING_WORDS = 5
 # echo is more often the next story of its kind.
 ARTICLES_A_DAY = 50.0
 HALF_AGE = 120.0
-FRESH, FIRST_FLOOR, LAST_FLOOR = 1.8, 0.55, 0.2
+FRESH, FIRST_FLOOR, LAST_FLOOR = 1.9, 0.6, 0.2
 # The story is confirmed by an article that scores this many times the threshold.
 CONFIRM_AT = 3.5
-# Factors for an article that detection puts with a seed, and with other articles.
+# Factors for an article that detection puts with the story, and with other articles.
 DETECTED, ELSEWHERE = 1.5, 0.55
+# Detection splits a large story, so an article that scores this many times the threshold without
+# those factors brings its cluster into the story.
+CLAIM_AT = 3.0
 
 
 class Member(NamedTuple):
@@ -104,8 +107,13 @@ class Story:
 
     def copy(self) -> "Story":
         """A story that can go on without changing this one."""
-        lists = {"members": self.members.copy(), "clusters": self.clusters.copy()}
-        return replace(self, gate=deepcopy(self.gate), stops=self.stops.copy(), **lists)
+        return replace(
+            self,
+            gate=deepcopy(self.gate),
+            members=self.members.copy(),
+            clusters=self.clusters.copy(),
+            stops=self.stops.copy(),
+        )
 
     def export(self) -> dict[str, Any]:
         members = {name: [getattr(m, name) for m in self.members] for name in Member._fields}
@@ -153,10 +161,10 @@ class _Situation(Context):
         self.story, self.block = story, block
         self.detected = np.zeros(len(block.bags), bool)
         self.factors = np.ones(len(block.bags))
-        if block.clusters is not None and "detection" not in story.stops:
+        self.clusters = None if "detection" in story.stops else block.clusters
+        if self.clusters is not None:
+            self.detected = np.isin(self.clusters, story.clusters)
             self.factors[block.joined] = ELSEWHERE
-            for cluster in story.clusters:
-                self.detected |= block.clusters == cluster
             self.factors[self.detected] = DETECTED
 
     def weights(self, rows: np.ndarray) -> np.ndarray:
@@ -174,3 +182,11 @@ class _Situation(Context):
         if margin > CONFIRM_AT:
             self.story.n_confirmed += 1
             self.story.confirm(self.block, row)
+        if (
+            self.clusters is not None
+            and not self.detected[row]
+            and margin > CLAIM_AT * self.factors[row]
+        ):
+            self.story.clusters.append(int(self.clusters[row]))
+            claimed = self.clusters == self.clusters[row]
+            self.detected[claimed], self.factors[claimed] = True, DETECTED

@@ -238,7 +238,8 @@ class StoryTracker(ClassifierMixin, Composition):
         detector: StoryDetector = self._new_part("detector")
         if detector.mode != "online":
             raise ValueError(f"The detector's mode must be 'online'; got {detector.mode!r}.")
-        detector.n_jobs = self.n_jobs
+        if self.n_jobs is not None:
+            detector.n_jobs = self.n_jobs
         return detector._started()
 
     def _rules(self, tracker: PhaseTracker, stream: Stream) -> Rules:

@@ -160,7 +160,8 @@ class Stream:
 
     def _read(self, articles: Articles, positions: np.ndarray, rules: Rules) -> Block:
         """Tokenise articles that are in date order, once for the detector and all the stories."""
-        self.detector.n_jobs = rules.n_jobs
+        if rules.n_jobs is not None:
+            self.detector.n_jobs = rules.n_jobs
         batch = self.detector._batch(articles)
         parts = list(batch.tokens)
         bags = self.background.read(join_tokens(parts), learn=True)

@@ -227,6 +227,15 @@ def test_a_burst_of_near_copies_neither_breaks_nor_swamps_the_story(of_the_story
     assert decisions[500:][~TARGETS].sum() <= 2
 
 
+def test_a_large_story_survives_being_split_by_detection():
+    random = np.random.default_rng(0)
+    own, other = (NEWS["text"][rows].str.split("。").sum() for rows in (TRUTH, ~TRUTH))
+    stream = ["。".join([*random.choice(own, 5), *random.choice(other, 1)]) for _ in range(600)]
+    tracker = StoryTracker().fit(HISTORY["text"], SEEDS).update(stream)
+    assert np.bincount(tracker._stream.detector.labels_).max() < 400
+    assert (tracker.scores_[-200:] > tracker.threshold_).mean() > 0.9
+
+
 def test_one_seed_with_no_background_and_empty_articles():
     tracker = StoryTracker().fit(HISTORY["text"][SEEDS][:1])
     stream = [*STREAM["text"], "", "。。。", "zxqv"]
