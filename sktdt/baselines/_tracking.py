@@ -65,7 +65,7 @@ def paper_block_tracker(
     return paper_tracker(threshold).set_params(detection=True, **rules)
 
 
-def knn_tracker(threshold: float = 0.13) -> "NearestSeedTracker":
+def knn_tracker(threshold: float = 0.11) -> "NearestSeedTracker":
     """The 2019 paper's baseline: the TF-IDF cosine of plain nouns with the nearest seed.
 
     It takes raw articles, and has `fit`, `decision_function`, `predict` and `score` as
@@ -73,7 +73,7 @@ def knn_tracker(threshold: float = 0.13) -> "NearestSeedTracker":
 
     Parameters
     ----------
-    threshold : float, default=0.13
+    threshold : float, default=0.11
         The cosine that an article must exceed. The default is the best on Wikinews.
 
     Examples
@@ -89,7 +89,7 @@ def knn_tracker(threshold: float = 0.13) -> "NearestSeedTracker":
 class NearestSeedTracker(ClassifierMixin, BaseEstimator):
     """What `knn_tracker` builds. Each article is weighted by the IDF known on its arrival."""
 
-    def __init__(self, threshold: float = 0.13) -> None:
+    def __init__(self, threshold: float = 0.11) -> None:
         self.threshold = threshold
 
     def fit(self, X: Any, y: Any = None) -> Self:
