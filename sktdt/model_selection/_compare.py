@@ -19,8 +19,24 @@ from ._split import stream_order
 from ._steps import threshold_name, tokenize_once, with_threshold
 from ._tracking import Task, sweep_tasks, tracking_tasks
 
-_SIMILARITIES = (0.03, 0.04, 0.05, 0.065, 0.08, 0.1, 0.125, 0.16, 0.2, 0.25, 0.32, 0.4, 0.5)
-_MARGINS = (0.03, 0.05, 0.08, 0.12, 0.18, 0.27, 0.4, 0.6)
+_SIMILARITIES = (
+    0.01,
+    0.02,
+    0.03,
+    0.045,
+    0.06,
+    0.08,
+    0.1,
+    0.125,
+    0.16,
+    0.2,
+    0.25,
+    0.32,
+    0.4,
+    0.5,
+    0.65,
+)
+_MARGINS = (0.02, 0.03, 0.045, 0.065, 0.09, 0.12, 0.16, 0.22, 0.3, 0.4, 0.6, 0.9)
 _PAPER_SIMILARITIES = (0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95)
 _PAPER_DISTANCES = (0.025, 0.05, 0.15, 0.5)
 # A default gives way only to a gain of which we are 90% sure.
@@ -148,7 +164,7 @@ def _compare_detectors(
         if method.is_slow:
             rows = np.union1d(*map(_first_stories, halves))
             if len(rows) < len(articles):
-                note = f"Run on only {len(rows):,} labelled articles, which is an easier task."
+                note = f"Run on only {len(rows):,} labelled articles, as it is slow."
         seen, (early, late) = tokenized[extractor].take(rows), (half[rows] for half in halves)
         thresholds = method.thresholds()
         runs = Parallel(n_jobs, prefer="threads")(
