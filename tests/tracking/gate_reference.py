@@ -68,3 +68,34 @@ def paper_distance(members, candidate, k, n_states=5):
     model.fit(np.concatenate(articles)[:, None], list(map(len, articles)))
     logs = np.array([-np.array(best_log_probs(model, a, k)) / len(a) for a in articles])
     return np.abs(logs[-1] - logs[:-1].mean(axis=0)).mean()
+
+
+def tracked_scores(seeds, stream, threshold, weight=0.02):
+    """The scores of distinct articles as a one-state default gate follows them."""
+    parts, own, others, own_total, scores = [Counter(), Counter()], Counter(), Counter(), 0, []
+    for seed in seeds:
+        parts[0].update(word_shares(seed))
+    for tokens in stream:
+        shares, known = word_shares(tokens), parts[0].keys() | parts[1].keys()
+        learned = min(1, len(seeds) / max(parts[1].total(), 1e-9))
+        total = others.total() - own_total + gate.PRIOR_TOTAL
+        kept, score = min(1, gate.OWN_SHARE * total / max(own_total, 1)), 0.0
+        for word in shares.keys() & known:
+            story = parts[0][word] + learned * parts[1][word]
+            story /= len(seeds) + learned * parts[1].total()
+            count = others[word] - own[word]
+            count += min(kept * own[word], gate.OWN_PER_OTHER * count + gate.OWN_ALONE)
+            usual = (count + gate.PRIOR_COUNT) / (total + kept * own_total)
+            score += shares[word] * math.log(1 + weight / (1 - weight) * story / usual)
+        score *= (len(shares) / gate.USUAL_LENGTH) ** gate.LENGTH_POWER
+        scores.append(score)
+        others.update(shares.keys())
+        if score > gate.OWN_FROM * threshold:
+            own_total += len(shares)
+            own.update(shares.keys() & known)
+        if score > gate.LEARN_FROM * threshold:
+            levels = np.log([gate.LEARN_FROM, gate.LEARN_FULLY])
+            sure = gate.LEARNED_WEIGHT * np.interp(math.log(score / threshold), levels, [0, 1])
+            parts[1].update({word: sure * share for word, share in shares.items()})
+            own.update(shares.keys() - known)
+    return scores

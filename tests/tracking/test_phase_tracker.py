@@ -11,8 +11,9 @@ from sklearn.model_selection import TunedThresholdClassifierCV
 from sktdt import KViterbiHMM, PhaseTracker
 from sktdt.persistence import load, save
 from sktdt.tracking._background import Background
+from sktdt.tracking._gate import Context
 from sktdt.tracking._phase_tracker import _pack
-from tests.tracking.gate_reference import background_score, paper_distance
+from tests.tracking.gate_reference import background_score, paper_distance, tracked_scores
 
 
 class Writer:
@@ -58,6 +59,18 @@ def test_background_gate_equals_its_formula(history, n_seeds, stream, n_states):
     tracker = PhaseTracker(0, n_states=n_states).fit(history, y)
     expected = [background_score(tracker, seeds, background, tokens) for tokens in stream]
     np.testing.assert_allclose(tracker.decision_function(stream), expected, atol=1e-10)
+
+
+@settings(derandomize=True, deadline=None, max_examples=15)
+@given(st.integers(0, 1000), st.floats(0.03, 0.3))
+def test_following_a_stream_equals_its_plain_loop(seed, threshold):
+    write = Writer(seed)
+    seeds, stream = write.many(2, fire=20), [write(fire=n % 5 * 5, trial=9) for n in range(60)]
+    tracker, scores = PhaseTracker(n_states=1).fit(seeds), np.empty(len(stream))
+    bags = tracker._background.read(_pack(stream), learn=True)
+    assume(bags.fresh.all())
+    list(tracker._gate.follow(bags, np.arange(len(stream)), threshold, scores, Context()))
+    np.testing.assert_allclose(scores, tracked_scores(seeds, stream, threshold), atol=1e-10)
 
 
 @pytest.mark.parametrize(("k", "direction"), [(1, "forward"), (2, "forward"), (3, "backward")])
