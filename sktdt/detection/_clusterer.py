@@ -123,7 +123,9 @@ class OnlineTopicClusterer(StreamResults, ClusterMixin, BaseEstimator):
         self._check_batch(0, self._dated or times is not None)
         return self._assign(rows, times, learn=False).labels
 
-    def score(self, X: Any, y: Any, timestamps: Any = None, sample_weight: Any = None) -> float:
+    def score(
+        self, X: Any, y: Any = None, timestamps: Any = None, sample_weight: Any = None
+    ) -> float:
         """B-cubed F1 of X, clustered on a copy as the stream's continuation."""
         check_is_fitted(self)
         return score_continuation(

@@ -148,7 +148,7 @@ class StoryDetector(StreamResults, ClusterMixin, Composition):
         ]
         return self.clusterer_._assign(Rows.stack(parts), articles.days, learn=False).labels
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """B-cubed F1 of X, clustered on a copy as the stream's continuation."""
         check_is_fitted(self)
         return score_continuation(

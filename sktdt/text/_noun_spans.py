@@ -98,7 +98,7 @@ def _read_words(
             context = 0
             position += 1
             while tagged[position] != 2:
-                context = 10 * context + np.int64(tagged[position]) - 48
+                context = 10 * context + int(tagged[position]) - 48
                 position += 1
             position += 1
 
@@ -107,7 +107,7 @@ def _read_words(
                 kind = kinds[first]
             else:
                 kind = _RARE_KANJI if 0x20000 <= first < 0x40000 else _SYMBOL
-            role = np.int64(roles[context])
+            role = int(roles[context])
             if kind == _LETTER:
                 role = LATIN
             elif kind == _RARE_KANJI:

@@ -38,7 +38,7 @@ def count_words(
     indptr[0] = n_entries = 0
     for row in range(len(rows) - 1):
         for token in range(rows[row], rows[row + 1]):
-            column = np.int64(np.uint64(hashes[token]) % np.uint64(n_features))
+            column = hashes[token] % n_features
             slot = column & (size - 1)
             while table[slot] >= indptr[row] and columns[table[slot]] != column:
                 slot = (slot + 1) & (size - 1)
