@@ -21,6 +21,9 @@ from sktdt.detection._rows import Rows
 from sktdt.io import parse_dates
 from sktdt.text._articles import to_days
 
+# A wider array is a bag of words that was made dense, and the index of words serves it better.
+_WIDEST_EMBEDDING = 8192
+
 
 class OnlineTopicClusterer(StreamResults, ClusterMixin, BaseEstimator):
     """Put each arriving row in its most similar story, or start a new story with it.
@@ -156,7 +159,7 @@ class OnlineTopicClusterer(StreamResults, ClusterMixin, BaseEstimator):
         if self.linkage == "paper":
             check_counts(rows)
         times = None if timestamps is None else _as_times(timestamps, X.shape[0])
-        return rows, times, not sparse.issparse(X)
+        return rows, times, not sparse.issparse(X) and X.shape[1] <= _WIDEST_EMBEDDING
 
     def _check_batch(self, n_rows: int, dated: bool) -> None:
         """Refuse bad parameters, or a batch that cannot continue the stream."""

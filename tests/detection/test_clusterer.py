@@ -147,6 +147,13 @@ def test_the_lists_of_common_words_stay_short():
     assert lengths[0] == 64 < 250 < lengths[1]
 
 
+def test_a_bag_of_words_made_dense_is_still_indexed_by_word():
+    X = noise(3, np.random.default_rng(0))[[0, 1, 2, 0]]
+    clusterer = OnlineTopicClusterer().fit(X.toarray())
+    assert clusterer.labels_.tolist() == [0, 1, 2, 0]
+    assert not clusterer._export_state()["index"]["dense"]
+
+
 def test_an_old_embedding_is_found_beyond_the_recent_ones():
     rng = np.random.default_rng(0)
     X = rng.standard_normal((5000, 96))
