@@ -29,6 +29,14 @@ def matching(columns: Sequence[str], name: str) -> list[str]:
     return [name] if name in columns else [c for c in columns if fold(c) == fold(name)]
 
 
+def keyed(names: Iterable[str]) -> dict[str, str]:
+    """Each name under a key of its own, though names may repeat."""
+    header: dict[str, str] = {}
+    for position, name in enumerate(names, 1):
+        header[f"{name} (column {position})" if name in header else name] = name
+    return header
+
+
 def no_such_column(file: str, name: str, columns: Iterable[object], option: str) -> ValueError:
     """The error for a column that is not there."""
     found = ", ".join(f"{str(column)[:30]!r}" for column in list(columns)[:20])

@@ -236,6 +236,9 @@ def _with_time(day: datetime, parts: dict[str, str]) -> datetime:
         hour = hour % 12 + 12 * (half in ("午後", "pm"))
     moment = day + timedelta(hours=hour, minutes=minute, seconds=second)
     if "sign" in parts:
+        # In 2013/7/22-9:30, this could as well be the time of day.
+        if parts["sign"] == "-" and "hour" not in parts:
+            raise ValueError
         offset = timedelta(hours=int(parts["zone_hour"]), minutes=int(parts.get("zone_minute", 0)))
         return moment.replace(tzinfo=timezone(-offset if parts["sign"] == "-" else offset))
     if "zone" in parts:

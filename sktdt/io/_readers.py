@@ -16,7 +16,7 @@ from typing import IO, Any
 import chardet
 
 from . import _limits
-from ._columns import Roles
+from ._columns import Roles, keyed
 from ._dates import parse_dates
 
 Row = dict[str, Any]
@@ -145,13 +145,15 @@ class Reader:
         """An object is one article, or a table by columns, or wraps the list of articles."""
         if not isinstance(document, dict):
             return [document]
-        if not self.roles.header_score(document):
-            lists = [
-                value
-                for value in document.values()
-                if isinstance(value, list)
-                and all(isinstance(row, dict) and self.roles.header_score(row) for row in value[:1])
-            ]
+        wrapped = {
+            name: value
+            for name, value in document.items()
+            if isinstance(value, list)
+            and all(isinstance(row, dict) and self.roles.header_score(row) for row in value[:1])
+        }
+        # The list itself may be called "content" or 記事.
+        if not self.roles.header_score(document.keys() - wrapped.keys()):
+            lists = list(wrapped.values())
             filled = [value for value in lists if value] or lists[:1]
             return filled[0] if len(filled) == 1 else [document]
         if not all(isinstance(column, list | dict) for column in document.values()):
@@ -188,7 +190,7 @@ class Reader:
 
         tries = {delimiter: first_rows(delimiter) for delimiter in _DELIMITERS}
         delimiter = max(tries, key=lambda d: self._best_header(tries[d])[0])
-        return self._grid(self._cells(text, delimiter))
+        return self._grid(self._cells(text, delimiter), quotes_empty_text=True)
 
     def _cells(self, text: io.TextIOWrapper, delimiter: str) -> Iterator[list[str]]:
         reader = csv.reader(self._lines(text), delimiter=delimiter, strict=True)
@@ -255,7 +257,7 @@ class Reader:
         groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
         _limits.check_file_size(self.name, sum(group.total_byte_size for group in groups))
         types = {column.name: column.type for column in parquet.schema_arrow}
-        return Table(rows(), header=_keyed(parquet.schema_arrow.names), arrow_types=types)
+        return Table(rows(), header=keyed(parquet.schema_arrow.names), arrow_types=types)
 
     def _best_header(self, rows: Sequence[Sequence[Any]]) -> tuple[tuple[int, int], int]:
         """The merit and position of the early row that names the most roles, or else is widest."""
@@ -267,23 +269,28 @@ class Reader:
             if score == 1 and is_under_header and max(len(str(c)) for c in rows[position]) > 20:
                 scores[position] = 0
         if any(scores):
-            position = scores.index(max(scores))
+            # A lone cell that reads 記事 is a title, if a wider row names as much.
+            position = max(range(len(scores)), key=lambda row: (scores[row], widths[row] > 1))
             return (scores[position], len(rows[position])), position
         return (0, widths[0]), widths.index(max(widths[:5]))
 
-    def _grid(self, cells: Iterator[list[Any]]) -> Table:
-        """The table under the header, without empty rows and repeats of the header."""
+    def _grid(self, cells: Iterator[list[Any]], quotes_empty_text: bool = False) -> Table:
+        """The table under the header, without empty rows and repeats of the header.
+
+        A CSV file of one column tells an empty article, `""`, from an empty line.
+        """
         head = list(islice(cells, _HEADER_WITHIN_ROWS))
         if not head:
             raise ValueError(f"{self.name} is empty. Did the export fail?")
         _, position = self._best_header(head)
         names = [str(cell) for cell in head[position]]
-        header = _keyed(names)
+        header = keyed(names)
         needed = 1 + max(map(names.index, self.roles.find(names).values()))
 
         def rows() -> Iterator[tuple[int, Row]]:
             for number, row in enumerate(chain(head[position + 1 :], cells), position + 2):
-                if _is_blank(row) or _repeats(row, names):
+                is_empty_article = quotes_empty_text and len(names) == 1 and row == [""]
+                if (_is_blank(row) and not is_empty_article) or _repeats(row, names):
                     continue
                 if len(row) != len(names):
                     if len(row) < needed or not _is_blank(row[len(names) :]):
@@ -314,13 +321,6 @@ def _decoding(text: io.TextIOWrapper, name: str) -> Iterator[None]:
             f"{where}: not valid {text.encoding.removesuffix('-sig')}. The file is damaged or in "
             "another encoding; save it as UTF-8 or set --encoding."
         ) from None
-
-
-def _keyed(names: Iterable[str]) -> dict[str, str]:
-    header: dict[str, str] = {}
-    for position, name in enumerate(names, 1):
-        header[f"{name} (column {position})" if name in header else name] = name
-    return header
 
 
 def _is_blank(cells: Iterable[Any]) -> bool:

@@ -18,6 +18,7 @@ from typing import IO, Any
 
 from .._validation import is_missing
 from ._atomic import atomic_write
+from ._columns import keyed
 
 Target = str | os.PathLike[str]
 _FORMULA_OPENINGS = frozenset("=+-@＝＋－＠")
@@ -60,8 +61,8 @@ def write_table(frame: Any, target: Target, format: str | None = None) -> None:
     ...     len(read_articles(f"{folder}/news.xlsx"))
     3
     """
-    records = frame.rename(columns=str).to_dict("records")
-    header = {str(name): str(name) for name in frame.columns}
+    header = keyed(map(str, frame.columns))
+    records = frame.set_axis(list(header), axis="columns").to_dict("records")
     write_rows(Rows(lambda: records, header), target, format)
 
 
@@ -174,7 +175,8 @@ def _write_workbook(rows: Rows, file: IO[bytes]) -> None:
             simple = plain(value)
             if simple is None or simple == "":
                 continue
-            if isinstance(value, date) and getattr(value, "tzinfo", None) is None:
+            # Excel's dates have no offset, and begin in 1900.
+            if isinstance(value, date) and value.year > 1900 and not getattr(value, "tzinfo", None):
                 style = moment if isinstance(value, datetime) else day
                 sheet.write_datetime(number, column, value, style)
             # Excel keeps 15 digits of a number, which would corrupt a long id.
@@ -221,6 +223,13 @@ def _write_parquet(rows: Rows, file: IO[bytes]) -> None:
             except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
                 mixed.add(key)
                 types[key] = pa.string()
+    for key in types.keys() - mixed:
+        # Nor has Parquet a type for every value, such as an object that is always empty.
+        try:
+            pq.write_metadata(pa.schema({key: types[key]}), io.BytesIO())
+        except pa.ArrowNotImplementedError:
+            mixed.add(key)
+            types[key] = pa.string()
 
     with pq.ParquetWriter(file, pa.schema(types)) as writer:
         for batch in batches():

@@ -98,3 +98,8 @@ def test_any_moment_survives_formatting(moment):
         "%d %b %Y %I:%M:%S %p",
     ]
     assert set(parse_dates([moment.strftime(form) for form in forms]).tolist()) == {moment}
+
+
+def test_a_time_after_a_hyphen_is_not_taken_for_an_offset():
+    with pytest.raises(ValueError, match="Row 0: cannot read"):
+        parse_dates(["2013/7/22-9:30"])

@@ -222,3 +222,18 @@ def test_batches_shrink_for_long_rows():
 def test_any_cells_survive(texts, delimiter):
     rows = [["id", "text"], *enumerate(texts)]
     assert read(delimited(rows, delimiter=delimiter)).text.tolist() == texts
+
+
+def test_an_empty_article_in_a_file_of_one_column_keeps_its_row():
+    export = pd.DataFrame({"text": ["台風", "", "橋"]}).to_csv(index=False)
+    assert read(export + "\n").text.tolist() == ["台風", "", "橋"]
+
+
+def test_a_title_that_reads_like_a_column_name_is_not_the_header():
+    assert read("記事,\nNo,本文\n1,台風\n").to_dict("list") == {"text": ["台風"], "No": ["1"]}
+
+
+@pytest.mark.parametrize("name", ["content", "記事"])
+def test_a_wrapped_list_may_be_named_like_a_text_column(name):
+    assert read(json.dumps({name: RECORDS, "total": 3})).equals(read(CLEAN))
+    assert read(json.dumps({"text": "台風", name: RECORDS})).text.tolist() == ["台風"]

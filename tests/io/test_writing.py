@@ -127,3 +127,19 @@ def test_links_and_permissions_survive(tmp_path):
         file.write(b"new")
     assert link.is_symlink()
     assert (path.read_text(), stat.S_IMODE(path.stat().st_mode)) == ("new", 0o600)
+
+
+def test_parquet_holds_an_empty_object_as_text(tmp_path):
+    write_table(pd.DataFrame({"text": ["台風"], "meta": [{"tags": {}}]}), tmp_path / "out.parquet")
+    assert pd.read_parquet(tmp_path / "out.parquet")["meta"].tolist() == ['{"tags": {}}']
+
+
+def test_columns_of_one_name_are_all_written(tmp_path):
+    write_table(pd.DataFrame([[1, 2, "a"]], columns=["n", "n", "text"]), tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text("utf-8-sig") == "n,n,text\n1,2,a\n"
+
+
+def test_a_date_too_early_for_excel_is_kept_as_text(tmp_path):
+    frame = pd.DataFrame({"date": pd.to_datetime(["1896-06-15", "2011-03-11"]), "text": ["a", "b"]})
+    write_table(frame, tmp_path / "out.xlsx")
+    assert read_articles(tmp_path / "out.xlsx")["date"].tolist() == frame["date"].tolist()
