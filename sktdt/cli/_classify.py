@@ -1,6 +1,7 @@
 """`sktdt classify`: learn kinds of story from their events, and label new stories."""
 
 from collections import Counter
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -133,13 +134,18 @@ class _Stories:
         extractor, order = clone(extractor).set_params(n_jobs=n_jobs), file.order()
         self.row_events: list[list[str]] = [[] for _ in ids]
         self.events: list[list[str]] = [[] for _ in numbers]
+        seen: set[int] = set()
         with progress("Finding events", total=len(file)) as advance:
             for rows in file.batches(order):
-                texts = file.frame(rows)["text"]
+                articles = file.frame(rows)
+                texts, cells = articles["text"], map(repr, articles.itertuples(False, None))
                 found = extractor.transform([[text] for text in texts] if column else texts)
-                for row, events in zip(rows.tolist(), found, strict=True):
+                for row, article, events in zip(rows.tolist(), cells, found, strict=True):
                     self.row_events[row] = events[:-1]
-                    self.events[self.of_row[row]] += events[:-1]
+                    # Overlapping exports repeat an article, whose events happened only once.
+                    if (key := hash((self.of_row[row], article))) not in seen:
+                        seen.add(key)
+                        self.events[self.of_row[row]] += events[:-1]
                 advance(len(rows))
         for events in self.events:
             events.append("EOS")
@@ -149,6 +155,9 @@ def _train(
     file: "ArticleFile", label_column: str, story_column: str | None, whole: bool, n_jobs: int
 ) -> Any:
     row_labels = file.column(label_column, "--label-column")
+    if any(isinstance(label, str) for label in row_labels):
+        # In a workbook or JSON, the label 1 may be a number in one row and text in the next.
+        row_labels = [str(label) if isinstance(label, Real) else label for label in row_labels]
 
     from sklearn.pipeline import make_pipeline
 

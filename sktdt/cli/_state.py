@@ -12,10 +12,16 @@ from ._frame import Command, note
 def stream_options(command: Command) -> Command:
     """Add `report`, `state` and `user_dictionary`."""
     options = [
-        click.option("--report", metavar="PAGE.html", help="Also write a self-contained web page."),
+        click.option(
+            "--report",
+            metavar="PAGE.html",
+            callback=_file_name,
+            help="Also write a self-contained web page.",
+        ),
         click.option(
             "--state",
             metavar="PATH",
+            callback=_file_name,
             help="Continue the stream saved here, or start one. No article is counted twice.",
         ),
         click.option(
@@ -27,6 +33,12 @@ def stream_options(command: Command) -> Command:
     for option in reversed(options):
         option(command)
     return command
+
+
+def _file_name(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
+    if value in ("", "-"):
+        raise click.BadParameter(f"it takes the name of a file, not {value!r}.")
+    return value
 
 
 def hold(state: str | None) -> None:

@@ -120,3 +120,17 @@ def test_bad_arguments_change_no_file(arguments, message, tmp_path):
     assert result.exit_code != 0
     assert message in result.stderr
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_repeated_row_adds_no_events_to_its_story():
+    new = pd.read_csv("new.csv")
+    pd.concat([new, new]).to_csv("twice.csv", index=False)
+    run("--train", "train.csv", "--model", "m")
+    once, twice = (rows(run(name, "--model", "m")) for name in ["new.csv", "twice.csv"])
+    assert twice.equals(pd.concat([once, once], ignore_index=True))
+
+
+def test_a_label_is_the_same_as_a_number_and_as_text():
+    labelled = pd.DataFrame({"text": CRIME + ACCIDENT, "label": [1, "1", 1, "2", 2, None]})
+    labelled.to_json("mixed.json", orient="records")
+    assert "5 stories (1 3, 2 2)" in run("--train", "mixed.json", "--model", "m").stderr

@@ -3,8 +3,10 @@ import sys
 
 import click
 import numba
+import pytest
 from click.testing import CliRunner
 
+from sktdt.cli import main
 from sktdt.cli._frame import PlainGroup, announce_compiling
 
 
@@ -38,3 +40,12 @@ def test_even_a_fault_of_ours_is_one_line():
     result = invoke(fail)
     assert result.exit_code == 1
     assert result.stderr == "Error: RuntimeError: two lines (set SKTDT_DEBUG=1 to see where)\n"
+
+
+@pytest.mark.parametrize("option", ["--report", "--state"])
+def test_a_dash_does_not_become_a_file(option, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = CliRunner().invoke(main, ["detect", "-", option, "-"], input="text\n台風\n")
+    assert result.exit_code == 2
+    assert "name of a file" in result.stderr
+    assert not list(tmp_path.iterdir())
