@@ -71,7 +71,7 @@ def open_stream(kind: Any, build: Callable[[], Any], state: str | None, **params
 def close_stream(stream: Any, added: Any, state: str | None) -> None:
     """Save the stream. Call this last, so that any failure leaves it where it was."""
     n_rows, n_new = len(added.places), len(added.new_rows)
-    if state is not None and n_new:
+    if state is not None and added.changed:
         action = "Continued the" if Path(state).exists() else "Started a new"
         stream.save(state)
         note(f"{action} stream in {state}.")

@@ -29,6 +29,8 @@ class Added(NamedTuple):
     places: np.ndarray
     #: The rows not seen before, in date order.
     new_rows: np.ndarray
+    #: Whether there is anything to save: new articles, or ids for articles that had none.
+    changed: bool
 
     @property
     def distinct_rows(self) -> np.ndarray:
@@ -65,6 +67,11 @@ class _Stream:
             with reporting_damage(path):
                 stream._import(contents["stream"])
         return stream
+
+    def _admit(self, file: ArticleFile) -> Added:
+        before = self._seen.digests
+        places, new_rows = self._seen.admit(file)
+        return Added(places, new_rows, not np.array_equal(before, self._seen.digests))
 
     def _export(self) -> dict[str, Any]:
         return {"seen": self._seen.digests}
@@ -112,7 +119,7 @@ class DetectionStream(_Stream):
         `progress` is called with the number of rows done since the last call. After an error,
         load the stream again.
         """
-        added = Added(*self._seen.admit(file))
+        added = self._admit(file)
         progress(len(file) - len(added.new_rows))
         frames = self._frames(file, added.new_rows, progress)
         if len(self._all_labels()):
@@ -206,7 +213,7 @@ class TrackingStream(_Stream):
                 "it, or use another state file for a new story."
             )
         seed_rows = {} if n_before else _find_seeds(file, wanted)
-        added = Added(*self._seen.admit(file))
+        added = self._admit(file)
         given = rest = added.new_rows
         if seed_rows:
             history, rest = self._fit(file, added, seed_rows)

@@ -172,3 +172,14 @@ def test_demo():
     output = run("demo").stdout
     assert all(word in output for word in ["The largest", "Phase", "likeliest kind"])
     assert "<html" in Path("sktdt-demo.html").read_text("utf-8")
+
+
+def test_ids_learnt_from_a_file_with_nothing_new_are_saved(tmp_path):
+    command = ["detect", "-", "--state", str(tmp_path / "learnt.sktdt")]
+    for export in [
+        "title,text\nA,台風\n",
+        "id,title,text\n1,A,台風\n",
+        "id,title,text\n1,A,大雨\n",
+    ]:
+        result = CliRunner().invoke(main, command, input=export)
+    assert "1 of 1 rows were seen before" in result.stderr

@@ -15,6 +15,10 @@ def admit(seen, export):
         return [part.tolist() for part in seen.admit(file)]
 
 
+CORRECTIONS = pytest.mark.filterwarnings("ignore:.*taken for a correction")
+
+
+@CORRECTIONS
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(
     st.lists(st.lists(st.tuples(st.integers(0, 5), st.sampled_from("ab"), st.integers(1, 3)),
@@ -37,6 +41,7 @@ def test_against_a_dict(exports, with_ids):
         assert admit(seen, records) == [[reference[key] for key in keys], new_rows]
 
 
+@CORRECTIONS
 def test_an_article_is_the_same_in_any_format():
     seen = SeenArticles()
     admit(seen, [{"id": 7.0, "text": "a"}, {"id": None, "text": "b\nc"}])
@@ -67,6 +72,32 @@ def test_ids_that_start_again_each_day_are_refused():
     seen = SeenArticles()
     admit(seen, [{"id": n, "title": f"Monday {n}", "text": "a"} for n in range(20)])
     corrected = [{"id": n, "title": f"Monday {n * (n > 3)}", "text": "b"} for n in range(20)]
-    assert admit(seen, corrected)[1] == []
+    with pytest.warns(UserWarning, match="record 2: .* another headline, as were 2 others"):
+        assert admit(seen, corrected)[1] == []
     with pytest.raises(ValueError, match=r"record 1: its id was seen before.*--id-column"):
         admit(seen, [{"id": n, "title": f"Tuesday {n}", "text": "c"} for n in range(20)])
+
+
+def test_an_article_first_seen_without_an_id_is_then_known_by_its_id():
+    seen = SeenArticles()
+    admit(seen, "title,text\nA,a\nB,b\n")
+    assert admit(seen, "id,title,text\n1,A,a\n1,A,a\n,A,a\n") == [[0, 0, 0], []]
+    assert admit(seen, "id,title,text\n1,A,corrected\n") == [[0], []]
+    assert admit(seen, "title,text\nB,b\nA,a\n") == [[1, 0], []]
+
+
+def test_ids_that_pandas_wrote_as_floats_are_the_same_ids():
+    seen = SeenArticles()
+    admit(seen, "id,text\n7,a\n")
+    assert admit(seen, "id,text\n7.0,a\n7.10,b\n70,c\n") == [[0, 1, 2], [1, 2]]
+
+
+@pytest.mark.parametrize("id_", ["NULL", "\\N", "NaN", "#N/A", "-", "1.23457E+17"])
+def test_a_stand_in_for_an_id_does_not_make_articles_the_same(id_):
+    assert admit(SeenArticles(), f"id,text\n{id_},a\n{id_},b\n{id_},a\n") == [[0, 1, 0], [0, 1]]
+
+
+def test_an_article_is_the_same_after_a_trip_through_cp932():
+    seen, export = SeenArticles(), "title,text\n3〜5日,気温は−2度、‖¢£¬\n"
+    admit(seen, export)
+    assert admit(seen, export.encode("cp932").decode("cp932")) == [[0], []]
