@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._background import Bags
+from ..text._tokens import Tokens
+from ._background import Background, Bags
 from ._gate import Context, Gate
 from ._phase_names import _is_part
 
@@ -27,6 +28,9 @@ DETECTED, ELSEWHERE = 1.5, 0.55
 # Detection splits a large story, so an article that scores this many times the threshold without
 # those factors brings its cluster into the story.
 CLAIM_AT = 3.0
+# A near copy scores less than its original, which is by then in the background and in a cluster. So
+# a member's copy takes the member's score, if it reaches this many times the threshold by itself.
+COPY_AT = 0.25
 
 
 class Member(NamedTuple):
@@ -54,7 +58,10 @@ class Block(NamedTuple):
 
 @dataclass
 class Story:
-    """`stops` maps a rule that has ended to the position of its last article and its value."""
+    """`stops` maps a rule that has ended to the position of its last article and its value.
+
+    `originals` maps each MinHash signature of the accepted articles to the first that had it.
+    """
 
     gate: Gate
     members: list[Member] = field(default_factory=list)
@@ -63,6 +70,7 @@ class Story:
     last_day: float = -np.inf
     n_confirmed: int = 0
     stops: dict[str, tuple[int, float]] = field(default_factory=dict)
+    originals: dict[int, Member] = field(default_factory=dict)
 
     def add_seeds(self, history: Block, seeds: np.ndarray) -> None:
         """Learn the seeds, which are rows of `history`."""
@@ -85,9 +93,19 @@ class Story:
             return scores
         if detected_first:
             rows = np.argsort(~context.detected, kind="stable")
-        for row, words in self.gate.follow(block.bags, rows, cutoff, scores, context):
-            found_by = "detection" if context.detected[row] else "tracking"
-            self._add(block, row, scores[row], found_by, _whole_words(words))
+        found = {
+            row: ("detection" if context.detected[row] else "tracking", _whole_words(words))
+            for row, words in self.gate.follow(block.bags, rows, cutoff, scores, context)
+        }
+        # The paper's gate has a negative cutoff, so nothing that it rejects is reconsidered.
+        wanted = ~block.bags.fresh & (scores > COPY_AT * cutoff)
+        wanted[list(found)] = True
+        for row in rows[wanted[rows]].tolist():
+            if row in found:
+                self._add(block, row, scores[row], *found[row])
+            elif original := self._original(block.bags.signatures[row], cutoff):
+                scores[row] = original.score
+                self._add(block, row, original.score, "tracking", original.words)
         return scores
 
     def confirm(self, block: Block, row: int) -> None:
@@ -113,6 +131,7 @@ class Story:
             members=self.members.copy(),
             clusters=self.clusters.copy(),
             stops=self.stops.copy(),
+            originals=self.originals.copy(),
         )
 
     def export(self) -> dict[str, Any]:
@@ -130,7 +149,7 @@ class Story:
     @classmethod
     def restore(cls, gate: Gate, state: dict[str, Any]) -> "Story":
         columns = (state["members"][name] for name in Member._fields)
-        return cls(
+        self = cls(
             gate,
             [Member(*values) for values in zip(*columns, strict=True)],
             [int(cluster) for cluster in state["clusters"]],
@@ -139,12 +158,27 @@ class Story:
             max(int(state["n_confirmed"]), 0),
             {rule: (int(at), float(value)) for rule, (at, value) in state["stops"].items()},
         )
+        tokens = Tokens.from_lists([member.tokens for member in self.members])
+        signatures = Background().read(tokens, learn=False).signatures
+        for member, bands in zip(self.members, signatures, strict=True):
+            self._index(member, bands)
+        return self
 
     def _add(self, block: Block, row: int, score: float, found_by: str, words: list[str]) -> None:
         article, tokens = int(block.positions[row]), block.bags.tokens(row)
-        self.members.append(
-            Member(article, block.headlines[row], float(score), found_by, words, tokens)
-        )
+        member = Member(article, block.headlines[row], float(score), found_by, words, tokens)
+        self.members.append(member)
+        self._index(member, block.bags.signatures[row])
+
+    def _index(self, member: Member, signatures: np.ndarray) -> None:
+        if member.found_by != "seed":
+            for signature in signatures.tolist():
+                self.originals.setdefault(signature, member)
+
+    def _original(self, signatures: np.ndarray, cutoff: float) -> Member | None:
+        """A member that has one of these signatures, and would still be accepted."""
+        members = filter(None, map(self.originals.get, signatures.tolist()))
+        return next((member for member in members if member.score > cutoff), None)
 
 
 def _whole_words(words: list[str]) -> list[str]:

@@ -227,6 +227,23 @@ def test_a_burst_of_near_copies_neither_breaks_nor_swamps_the_story(of_the_story
     assert decisions[500:][~TARGETS].sum() <= 2
 
 
+def test_copies_of_a_barely_accepted_article_are_accepted_too(tmp_path):
+    seed = ["港北区の倉庫で火災があり、警察は放火の疑いで調べている。"]
+    report = "横浜地検は会社員の男を放火の罪で起訴し、弁護側は公判で責任能力を争う方針を示した。"
+    other = "日銀は金融政策決定会合で金利を据え置き、総裁は会見で物価の見通しを説明した。"
+    stream = [text + "！" * n for n in range(20) for text in (report, other)]
+    score = StoryTracker().fit(seed).update(stream[:1]).scores_[-1]
+
+    tracker = StoryTracker(0.9 * score).fit(seed)
+    assert tracker.predict(stream).tolist() == [1, 0] * 20
+    save(tracker.update(stream[:1]), tmp_path / "state")
+    resumed = load(tmp_path / "state")
+    for article in stream[1:]:
+        resumed.update([article])
+    assert_same(resumed, StoryTracker(0.9 * score).fit(seed).update(stream))
+    assert not StoryTracker(1.1 * score).fit(seed).predict(stream).any()
+
+
 def test_a_large_story_survives_being_split_by_detection():
     random = np.random.default_rng(0)
     own, other = (NEWS["text"][rows].str.split("。").sum() for rows in (TRUTH, ~TRUTH))
