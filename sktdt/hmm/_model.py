@@ -1,6 +1,7 @@
 """hmmlearn's categorical HMM on compiled recursions, with K-best decoding."""
 
 from copy import deepcopy
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -171,6 +172,7 @@ class KViterbiHMM(_SetsUpMetadataRouting, CategoricalHMM):
         self.startprob_, self.transmat_ = model.start[:n].copy(), model.trans[:, :n].copy()
         self.emissionprob_ = model.table[:, :n].T.copy()
         self.n_iter_, self.converged_ = self.monitor_.iter, bool(self.monitor_.converged)
+        self._generators: dict[Any, np.random.RandomState] = {}
         return self
 
     def score(self, X: ArrayLike, lengths: ArrayLike | None = None) -> float:
@@ -281,11 +283,15 @@ class KViterbiHMM(_SetsUpMetadataRouting, CategoricalHMM):
     def sample(
         self, n_samples: int = 1, random_state: Any = None, currstate: int | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Draw one sequence, from state `currstate` if given: its symbols and its states."""
+        """Draw one sequence, from state `currstate` if given: its symbols and its states.
+
+        As in hmmlearn, a fitted model draws a new sequence at each call, while a seed given here,
+        or to a model that was set by hand, gives the same one every time.
+        """
         check_number("n_samples", n_samples, 1, whole=True)
         if currstate is not None:
             check_number("currstate", currstate, 0, self.n_components - 1, whole=True)
-        random = borrow_random_state(self.random_state if random_state is None else random_state)
+        random = self._generator() if random_state is None else borrow_random_state(random_state)
         return draw(self._arrays(), n_samples, random, currstate)
 
     @property
@@ -295,6 +301,17 @@ class KViterbiHMM(_SetsUpMetadataRouting, CategoricalHMM):
 
     def __sklearn_is_fitted__(self) -> bool:
         return all(hasattr(self, name) for name in _ARRAYS.values())
+
+    def _generator(self) -> np.random.RandomState:
+        """The generator that hmmlearn's `fit` leaves in place of a seed, made when first needed."""
+        seed: Any = self.random_state
+        if not isinstance(seed, Integral) or getattr(self, "n_iter_", 0) == 0:
+            return borrow_random_state(seed)
+        if seed not in self._generators:
+            self._generators[seed] = np.random.RandomState(int(seed))
+            if "e" in self.init_params:
+                self._generators[seed].rand(np.size(self.emissionprob_))
+        return self._generators[seed]
 
     def _check_parameters(self) -> None:
         for name, least in (("n_components", 1), ("n_iter", 0), ("n_init", 1)):
@@ -363,3 +380,4 @@ class KViterbiHMM(_SetsUpMetadataRouting, CategoricalHMM):
         monitor.history.extend(np.asarray(state["history"], dtype=float).ravel().tolist())
         self.n_iter_ = monitor.iter = len(monitor.history)
         self.converged_ = monitor.converged
+        self._generators = {}

@@ -86,6 +86,15 @@ def test_sampling(currstate):
     assert_array_equal(ours[1], theirs[1], strict=True)
 
 
+def test_a_fitted_model_draws_a_new_sample_at_each_call():
+    X, lengths = random_sequences(10, 30, 6)
+    ours, theirs = (kind(3, random_state=1).fit(X, lengths) for kind in KINDS)
+    expected = [theirs.sample(50)[0] for _ in range(3)]
+    assert_array_equal([ours.sample(50)[0] for _ in range(3)], expected)
+    assert_array_equal(ours.fit(X, lengths).sample(50)[0], expected[0])
+    assert ours.random_state == 1
+
+
 def test_a_long_left_to_right_sequence_matches_the_log_implementation():
     X = np.repeat([0, 1, 0], [50, 700, 1500])[:, None]
     arrays = [1, 0], [[0.9, 0.1], [0, 1]], [[0.9, 0.1], [0.1, 0.9]]
