@@ -57,7 +57,7 @@ def past_form(verb: str, kind: str, endings: list[str], negative: bool) -> str:
         suffixes = ("せる", "させる") if ending == "causative" else ("れる", "られる")
         verb, kind = stem + suffixes[not short], "下一段"
     if negative:
-        return "なかった" if verb == "ある" else _stem(verb, kind, "negative") + "なかった"
+        return _stem(verb, kind, "negative") + "なかった"
     if kind.startswith("五段") and verb[-1] in _GODAN:
         irregular = _IRREGULAR_PAST.get(verb[-2:])
         return verb[:-2] + irregular if irregular else verb[:-1] + _GODAN[verb[-1]][1]

@@ -23,6 +23,8 @@ _CONTEXT = re.compile(
     r"(?s).*(?=[、,]|を[^しさせえいなで得致出]"
     r"|(?<![間目])[をがとにはでもへの](?!出来|[得来居有無致])[ァ-ヺ一-鿿])"
 )
+# Unaided, MeCab reads 再選出した as 再選 + 出した, and 足をけがした as 汚した.
+_AGAIN = re.compile("再(?=(?![度三])[一-鿿]{2}[しさ])")
 
 _ENDINGS = {"れる": "passive", "られる": "passive", "せる": "causative", "させる": "causative"}
 _ENDINGS["たい"] = "wish"
@@ -76,6 +78,7 @@ def _last_phrase(sentence: str) -> str:
 @lru_cache(maxsize=1 << 16)  # news repeats its predicates
 def event_of(predicate: str) -> str | None:
     """The symbol of a predicate that is a verb in the past tense."""
+    predicate = _AGAIN.sub("再 ", predicate).replace("けがし", "怪我し")
     fields = iter(_TAGGER.parse(predicate).split("\t")[1:])
     # The words are taken off the end one by one; the padding makes looking back safe.
     words = [_NO_WORD] * 4 + list(map(_Word, *[fields] * len(_Word.__slots__)))
@@ -103,6 +106,8 @@ def event_of(predicate: str) -> str | None:
         elif endings or not _pop_te(word, words):
             break
     verb, kind = _dictionary_form(word), word.conjugation
+    if negative and verb == "ある" and not (endings or potential):
+        return None  # ありませんでした is the polite form of the adjective なかった
     lead = _complement(word, words)
     if lead and verb in ("いたす", "なさる"):
         verb, kind = "する", "サ行変格"
