@@ -111,7 +111,7 @@ class _Search:
         # A phase that labels no step goes first.
         gains[(np.outer(sizes, sizes) == 0) & (gains > -np.inf)] = np.inf
         while alive.sum() > least and (gains.max() > 0 or alive.sum() > most):
-            a, b = np.unravel_index(gains.argmax(), gains.shape)
+            a, b = divmod(int(gains.argmax()), len(gains))
             if alive.sum() <= most and sizes[a] * sizes[b] and self._differ(held_out, a, b):
                 gains[a, b] = -1e-9
                 continue
