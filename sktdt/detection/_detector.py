@@ -183,6 +183,11 @@ class StoryDetector(StreamResults, ClusterMixin, Composition):
 
     def _check_batch(self, n_articles: int, dated: bool) -> None:
         check_option("mode", self.mode, ("online", "retrospective"))
+        if self._labels.size and self.clusterer_._dated and not dated:
+            raise ValueError(
+                "The stream began with dates, but these articles have none. Give them a date "
+                "column, or start a new stream."
+            )
         self.vectorizer_._check_parameters(continuing=True)
         self.clusterer_._check_batch(n_articles, dated)
 
