@@ -32,8 +32,11 @@ def timeline_by_phase(timeline: Any, ids: Sequence[str]) -> str:
             lines += ["", f"Phase {phase}: {phase_name}"]
             for article in articles.itertuples():
                 score = "seed" if article.found_by == "seed" else f"{article.score:.2f}"
-                cells = [_span(article.date, article.date), f"{article.id:{width}}", f"{score:>5}"]
+                score += " " if article.clear else "?"
+                cells = [_span(article.date, article.date), f"{article.id:{width}}", f"{score:>6}"]
                 lines.append("  ".join(["", *filter(None, cells), _clip(article.headline, 64)]))
+    if not timeline["clear"].all():
+        lines += ["", "? A weak match, which may only share the theme. --threshold drops these."]
     return "\n".join(lines[1:])
 
 

@@ -13,6 +13,8 @@ from ._gate import Context, Gate
 from ._phase_names import _is_part
 
 N_DECIDING_WORDS = 5
+# An article that scores less than this many times the threshold may only share the story's theme.
+CLEAR_AT = 3.0
 
 # A story's age is the number of articles since it was last confirmed, but a busy stream does not
 # age it by more than ARTICLES_A_DAY. Scores start at FRESH times their value, and fade halfway to
@@ -42,6 +44,10 @@ class Member(NamedTuple):
     found_by: str
     words: list[str]
     tokens: list[str]
+
+    def is_clear(self, cutoff: float) -> bool:
+        """Whether it is a seed, whose score is NaN, or far above the threshold."""
+        return not self.score < CLEAR_AT * cutoff
 
 
 class Block(NamedTuple):
@@ -88,7 +94,7 @@ class Story:
         if "tracking" in self.stops:
             # Nothing is left to weigh detection against, so its word is final.
             for row in np.flatnonzero(context.detected).tolist():
-                scores[row] = cutoff + max(abs(cutoff), 1e-6)
+                scores[row] = cutoff + CLEAR_AT * max(abs(cutoff), 1e-6)
                 self._add(block, row, scores[row], "detection", [])
             return scores
         if detected_first:

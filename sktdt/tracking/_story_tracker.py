@@ -171,11 +171,13 @@ class StoryTracker(ClassifierMixin, Composition):
         -------
         DataFrame
             `story`; `article`, the position among all articles since `fit`; `date`; `headline`;
-            `score`, NaN for a seed; `phase` and `phase_name`, which may be redrawn as the story
-            grows; `found_by`, "seed", "detection" or "tracking"; and the `words` that decided it.
+            `score`, NaN for a seed; `clear`, False below three times the threshold, where an
+            article may only share the theme; `phase` and `phase_name`, which the clear articles
+            decide and which may be redrawn as the story grows; `found_by`, "seed", "detection" or
+            "tracking"; and the `words` that decided it.
         """
         members = [story.members for story in self._settled()[0].stories]
-        return build_timeline(self.stories_, members, self._phases, self.dates_)
+        return build_timeline(self.stories_, members, self._phases, self.dates_, self.threshold_)
 
     def stops(self) -> pd.DataFrame:
         """Where the stopping rules ended the work.

@@ -21,9 +21,12 @@ class Phases:
         self._labels = np.empty(0, np.int64)
         self._names: list[str] = []
 
-    def of(self, members: list[Member]) -> tuple[np.ndarray, list[str]]:
+    def of(self, members: list[Member], cutoff: float) -> tuple[np.ndarray, list[str]]:
         """The phase of each of `members`, which are in date order, and the phases' names."""
-        drawn = members[: _size_at_last_redraw(len(members))]
+        # Only clear members draw and name the phases; the others continue the phase before them.
+        clear = [n for n, member in enumerate(members) if member.is_clear(cutoff)]
+        clear = clear[: _size_at_last_redraw(len(clear))]
+        drawn = [members[number] for number in clear]
         if (articles := [member.article for member in drawn]) != self._drawn:
             fitted = clone(self.segmenter).fit([[member.tokens for member in drawn]])
             self._drawn, self._labels, self._names = (
@@ -31,7 +34,8 @@ class Phases:
                 fitted.labels_[0],
                 fitted.phase_names_,
             )
-        return np.pad(self._labels, (0, len(members) - len(drawn)), "edge"), self._names
+        before = np.searchsorted(clear, np.arange(len(members)), side="right") - 1
+        return self._labels[np.maximum(before, 0)], self._names
 
 
 def _size_at_last_redraw(size: int) -> int:
@@ -41,7 +45,11 @@ def _size_at_last_redraw(size: int) -> int:
 
 
 def build_timeline(
-    names: list[Any], stories: list[list[Member]], phases: list[Phases], dates: np.ndarray | None
+    names: list[Any],
+    stories: list[list[Member]],
+    phases: list[Phases],
+    dates: np.ndarray | None,
+    cutoff: float,
 ) -> pd.DataFrame:
     """The members of each story in date order; `dates` has one for every article."""
     members: list[Member] = []
@@ -50,7 +58,7 @@ def build_timeline(
         articles = np.array([member.article for member in story])
         order = np.lexsort([articles] if dates is None else [articles, dates[articles]])
         ordered = [story[i] for i in order.tolist()]
-        found, found_names = story_phases.of(ordered)
+        found, found_names = story_phases.of(ordered, cutoff)
         members += ordered
         labels.append(found)
         phase_names += [found_names[phase] for phase in found.tolist()]
@@ -62,6 +70,7 @@ def build_timeline(
             "date": dates_at(dates, list(article)),
             "headline": headline,
             "score": np.array(score),
+            "clear": [member.is_clear(cutoff) for member in members],
             "phase": np.concatenate(labels),
             "phase_name": phase_names,
             "found_by": found_by,

@@ -6,7 +6,7 @@ import pytest
 from joblib import parallel_config
 from sklearn.model_selection import GridSearchCV
 
-from sktdt import NounExtractor, PhaseTracker, StoryDetector, StoryTracker
+from sktdt import NounExtractor, PhaseSegmenter, PhaseTracker, StoryDetector, StoryTracker
 from sktdt.datasets import load_sample
 from sktdt.detection import cluster_cohesion
 from sktdt.persistence import load, save
@@ -304,3 +304,14 @@ def test_a_refused_stream_leaves_the_tracker_as_it_was(stream, message):
     with pytest.raises(ValueError, match=message):
         tracker.track(stream)
     assert_same(tracker.update(STREAM), fitted().update(STREAM))
+
+
+def test_weak_matches_are_marked_and_neither_draw_nor_name_phases():
+    timeline = fitted(threshold=0.02).track(STREAM)
+    clear, weak = timeline[timeline["clear"]], timeline[~timeline["clear"]]
+    assert len(weak) > 5
+    assert weak["score"].max() < 0.06 <= clear["score"].min()
+    tokens = StoryTracker()._prepare(NEWS).take(clear["article"]).tokens
+    alone = PhaseSegmenter().fit([tokens])
+    assert clear["phase_name"].tolist() == [alone.phase_names_[n] for n in alone.labels_[0]]
+    assert timeline["phase"].equals(clear["phase"].reindex(timeline.index).ffill().astype(int))
