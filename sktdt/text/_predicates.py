@@ -54,7 +54,7 @@ def predicate_of(sentence: str) -> str:
     """The end of a normalised sentence, which alone is tagged; "" if it cannot be in the past."""
     sentence = sentence.rstrip("。")
     if not sentence.endswith(_PAST_ENDINGS):
-        if sentence[-1:].isalpha():
+        if sentence[-1:].isalpha() and "=" not in sentence:
             return ""
         last_word = _LAST_WORD.match(_without_asides(sentence))
         if not last_word or not (sentence := last_word[0]).endswith(_PAST_ENDINGS):

@@ -22,7 +22,8 @@ def _bracketed(pairs: str) -> str:
     return "|".join(patterns)
 
 
-ASIDE = re.compile(_bracketed("() [] 【】 〔〕 <> 〈〉"))
+# Newspapers also put a credit after the verb: 逮捕した＝共同。
+ASIDE = re.compile(_bracketed("() [] 【】 〔〕 <> 〈〉") + "|=(?<=[ただ]=)[^。、]{1,30}(?=。|$)")
 
 _SENTENCE = re.compile(
     rf"""(?:
