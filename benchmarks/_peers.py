@@ -59,8 +59,11 @@ def textclust(tokens, radius: float = 0.8) -> list[int]:
     return labels
 
 
-def textclust_stream(texts) -> None:
+def textclust_stream(texts, label: bool = False) -> None:
     """TextClust fed raw text, one article at a time."""
     model = TextClust(0.8, auto_merge=False)
     for text in texts:
-        model.learn_one(Counter(feature_loop(text)))
+        words = Counter(feature_loop(text))
+        if label:
+            model.predict_one(words)
+        model.learn_one(words)

@@ -80,16 +80,22 @@ def speed(texts: list[str]):
     yield "`word.feature`, TF-IDF, HDBSCAN", peer, f"{peer / floor:.2f}", "1×"
 
 
+def speed_one_at_a_time(texts: list[str]):
+    ours = best_time(partial(one_at_a_time, texts))
+    yield "sktdt `partial_fit`, which also labels", 1000 * ours / len(texts), ""
+    for name, label in (("`learn_one`", False), ("`predict_one` and `learn_one`", True)):
+        theirs = best_time(partial(_peers.textclust_stream, texts, label), 1)
+        yield f"TextClust {name}", 1000 * theirs / len(texts), f"{theirs / ours:.1f}×"
+
+
 def main() -> None:
     folder = parser(__doc__).parse_args().data
     wikinews, uci = load(folder, "wikinews-ja"), load(folder, "uci-headlines-en")
     texts = distinct_articles(wikinews, 7000)
     header = ["7,000 articles", "Seconds", "Times MeCab's", "Faster than the peer"]
     print_table("Text to labels", header, speed(texts))
-    ours = best_time(partial(one_at_a_time, texts[:2000]))
-    theirs = best_time(partial(_peers.textclust_stream, texts[:2000]), 1)
-    row = [ours / 2, theirs / 2, f"{theirs / ours:.0f}×"]
-    print_table("2,000 articles, one at a time", ["sktdt, ms", "TextClust, ms", "Faster"], [row])
+    header = ["2,000 articles", "ms an article", "sktdt is faster by"]
+    print_table("One at a time", header, speed_one_at_a_time(texts[:2000]))
     header = ["Method", "Wikinews", "UCI", "UCI, dates blurred"]
     print_table("B-cubed F1", header, accuracy([wikinews, uci, blur_dates(uci)]))
 

@@ -30,7 +30,8 @@ def signature(function) -> str:
         for parameter in given.parameters.values()
         if parameter.name not in ("self", "cls")
     ]
-    return str(given.replace(parameters=parameters, return_annotation=given.empty))
+    text = str(given.replace(parameters=parameters, return_annotation=given.empty))
+    return re.sub(r"<function (\w+) at \w+>", r"\1", text)
 
 
 def markdown(docstring: str) -> str:

@@ -41,8 +41,11 @@ class Growing:
 
     def extend(self, values: np.ndarray) -> None:
         """Append rows."""
-        self.reserve(len(values))[self.size : self.size + len(values)] = values
-        self.size += len(values)
+        end = self.size + len(values)
+        if end > len(self.buffer):
+            self.reserve(len(values))
+        self.buffer[self.size : end] = values
+        self.size = end
 
     def __reduce__(self) -> tuple[type, tuple[np.ndarray]]:
         # Copies drop the spare rows, and are writable even when joblib maps them read-only.

@@ -8,15 +8,18 @@ from typing import Any
 
 def check_option(name: str, value: Any, options: Collection[Any]) -> None:
     """Refuse a parameter that is not one of `options`."""
-    if not any(isinstance(value, type(option)) and value == option for option in options):
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}; got {value!r}.")
+    for option in options:
+        if isinstance(value, type(option)) and value == option:
+            return
+    raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}; got {value!r}.")
 
 
 def check_number(
     name: str, value: Any, low: float = -math.inf, high: float = math.inf, *, whole: bool = False
 ) -> None:
     """Refuse a parameter that is not a number from `low` to `high`, both included."""
-    kind = Integral if whole else Real
+    # The built-in types come first because the abstract ones are slow to ask.
+    kind = (int, Integral) if whole else (float, int, Real)
     if isinstance(value, bool) or not isinstance(value, kind) or not low <= float(value) <= high:
         bounds = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
         raise ValueError(f"{name} must be a {'whole ' * whole}number {bounds}; got {value!r}.")
@@ -31,6 +34,8 @@ def is_missing(value: Any) -> bool:
 
 def as_samples(X: Any, what: str) -> list[Any]:
     """The samples of a list, array, series or one-column frame; `what` names them in errors."""
+    if type(X) is list:
+        return X.copy()
     if isinstance(X, str | bytes):
         raise ValueError(f"Expected a list of {what}, but got one bare string; wrap it in a list.")
     if hasattr(X, "columns"):

@@ -108,7 +108,9 @@ class OnlineTopicClusterer(StreamResults, ClusterMixin, BaseEstimator):
     def partial_fit(self, X: Any, y: Any = None, timestamps: Any = None) -> Self:
         """Continue the stream. If this fails, the model stays as it was."""
         rows, times, dense = self._read(X, timestamps, reset=not self.__sklearn_is_fitted__())
-        self._continue(self.n_features_in_, len(rows.indptr) - 1, times is not None, dense)
+        self._check_batch(len(rows.indptr) - 1, times is not None)
+        if not self.__sklearn_is_fitted__():
+            self._start(self.n_features_in_, dense, times is not None)
         order = np.arange(len(rows.indptr) - 1) if times is None else times.argsort(kind="stable")
         if times is not None and (times[1:] < times[:-1]).any():
             rows, times = Rows.from_matrix(rows.to_matrix(self.n_features_in_)[order]), times[order]
@@ -186,12 +188,6 @@ class OnlineTopicClusterer(StreamResults, ClusterMixin, BaseEstimator):
                 f"linkage='paper' takes at most {MOST_ARTICLES:,} rows; got {n_rows:,}."
             )
 
-    def _continue(self, n_features: int, n_rows: int, dated: bool, dense: bool = False) -> None:
-        """Check the next batch, and start the stream if it is the first."""
-        self._check_batch(n_rows, dated)
-        if not self.__sklearn_is_fitted__():
-            self._start(n_features, dense, dated)
-
     def _start(self, n_features: int, dense: bool, dated: bool) -> None:
         kind = n_features, dense, bool(self.exhaustive)
         self._index: Any = (
@@ -210,7 +206,11 @@ class OnlineTopicClusterer(StreamResults, ClusterMixin, BaseEstimator):
         times = self._index.times
         if self._dated:
             return np.full(n_rows, times.values[-1])
-        return times.size + np.arange(n_rows, dtype=np.float64) * learn
+        return (
+            np.arange(float(times.size), times.size + n_rows)
+            if learn
+            else np.full(n_rows, float(times.size))
+        )
 
     def _assign(self, rows: Rows, times: np.ndarray | None, learn: bool = True) -> Assignment:
         """Place checked rows, in the order given."""

@@ -183,7 +183,7 @@ class StoryDetector(StreamResults, ClusterMixin, Composition):
 
     def _check_batch(self, n_articles: int, dated: bool) -> None:
         check_option("mode", self.mode, ("online", "retrospective"))
-        if self._labels.size and self.clusterer_._dated and not dated:
+        if self.clusterer_.__sklearn_is_fitted__() and self.clusterer_._dated and not dated:
             raise ValueError(
                 "The stream began with dates, but these articles have none. Give them a date "
                 "column, or start a new stream."
@@ -197,7 +197,10 @@ class StoryDetector(StreamResults, ClusterMixin, Composition):
         if len(articles) > 1:
             articles = articles.take(order)
         if len(articles):
-            self._check_batch(len(articles), articles.dates is not None)
+            dated = articles.dates is not None
+            self._check_batch(len(articles), dated)
+            if not self.clusterer_.__sklearn_is_fitted__():
+                self.clusterer_._start(self.vectorizer_.n_features, dense=False, dated=dated)
         return _Batch(articles, order, self._tokens(articles))
 
     def _tokens(self, articles: Articles) -> Iterable[Tokens]:
@@ -256,7 +259,6 @@ class StoryDetector(StreamResults, ClusterMixin, Composition):
     ) -> Assignment | None:
         assignments, archive, archive_days = [], [], []
         for rows, days in weighted:
-            clusterer._continue(self.vectorizer_.n_features, len(rows.indptr) - 1, days is not None)
             if self.mode == "retrospective" and clusterer.linkage == "average":
                 archive.append(rows.to_unit())
                 archive_days.append(days)
@@ -267,8 +269,10 @@ class StoryDetector(StreamResults, ClusterMixin, Composition):
             assignments.append(clusterer._assign_archive(Rows.stack(archive), days))
         if not assignments:
             return None
-        assignment = Assignment(*map(np.concatenate, zip(*assignments, strict=True)))
-        clusterer._record(assignment, np.arange(len(assignment.labels)))
+        assignment = assignments[0]
+        if len(assignments) > 1:
+            assignment = Assignment(*map(np.concatenate, zip(*assignments, strict=True)))
+        clusterer._record(assignment)
         return assignment
 
     def _prepare(self, X: Any) -> Articles:
@@ -287,6 +291,8 @@ class StoryDetector(StreamResults, ClusterMixin, Composition):
         weighted = [list(fresh._weigh([batch], [])) for batch in batches]
         for threshold in thresholds:
             clusterer = clone(fresh.clusterer_).set_params(threshold=threshold)
+            clusterer._check_batch(len(train) + len(test), fresh.clusterer_._dated)
+            clusterer._start(fresh.vectorizer_.n_features, False, fresh.clusterer_._dated)
             for rows in weighted:
                 fresh._cluster(clusterer, rows)
             yield clusterer.labels_[len(batches[0].order) :][batches[1].order.argsort()]

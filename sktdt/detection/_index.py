@@ -44,7 +44,7 @@ class Assignment(NamedTuple):
     @property
     def novelty(self) -> np.ndarray:
         """Each row's first-story score."""
-        return 1 - self.similarities[:, 0].astype(np.float64)
+        return np.subtract(1, self.similarities[:, 0], dtype=np.float64)
 
 
 def describe(rows: Rows, times: np.ndarray, rule: Rule) -> np.ndarray:

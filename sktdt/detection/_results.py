@@ -32,9 +32,9 @@ class StreamResults:
         self._labels = Growing.empty(np.int64)
         self._novelty = Growing.empty(np.float64)
 
-    def _record(self, assignment: Assignment, order: np.ndarray) -> None:
-        """Keep the results of a batch that was processed in `order`."""
-        back = order.argsort()
+    def _record(self, assignment: Assignment, order: np.ndarray | None = None) -> None:
+        """Keep the results of a batch that was processed in `order`, or else as it came."""
+        back = slice(None) if order is None or len(order) == 1 else order.argsort()
         self._labels.extend(assignment.labels[back])
         self._novelty.extend(assignment.novelty[back])
 

@@ -27,8 +27,8 @@ _FUNCTION_WORDS = """
 
 
 @lru_cache(maxsize=16)
-def _stop_table(words: tuple[str, ...]) -> np.ndarray:
-    return exclusion_table([normalize(word).strip().lower() for word in words])
+def _stop_table(words: str) -> np.ndarray:
+    return exclusion_table(normalize(words).lower().split())
 
 
 class NounExtractor(TransformerMixin, BaseEstimator):
@@ -106,10 +106,10 @@ class NounExtractor(TransformerMixin, BaseEstimator):
     def _excluded(self) -> np.ndarray:
         words = () if self.stop_words is None else self.stop_words
         if isinstance(words, str) and words == "auto":
-            words = _FUNCTION_WORDS.split()
-        elif isinstance(words, str) or not all(isinstance(word, str) for word in words):
+            return _stop_table(_FUNCTION_WORDS)
+        if isinstance(words, str) or not all(isinstance(word, str) for word in words):
             raise ValueError(f"stop_words must be 'auto', None or a list of str; got {words!r}.")
-        return _stop_table(tuple(words))
+        return _stop_table(" ".join(words))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

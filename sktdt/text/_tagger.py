@@ -5,10 +5,9 @@ import shlex
 import threading
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import fugashi
 import unidic_lite
@@ -74,8 +73,7 @@ def _pieces(text: str) -> Iterator[str]:
     yield text[start:]
 
 
-@dataclass(frozen=True)
-class Tagger:
+class Tagger(NamedTuple):
     """MeCab with one output format. It can be pickled, and shared between threads.
 
     `known` and `unknown` are MeCab's formats for words in and not in the dictionary. Each must end
@@ -95,10 +93,11 @@ class Tagger:
         return "".join(map(parse, _pieces(text)))
 
     def _mecab(self) -> Any:
-        opened = _thread.__dict__
-        if self not in opened:
-            opened[self] = self._open()  # type: ignore[index]
-        return opened[self]  # type: ignore[index]
+        opened: dict[Any, Any] = _thread.__dict__
+        mecab = opened.get(self)
+        if mecab is None:
+            mecab = opened[self] = self._open()
+        return mecab
 
     def _open(self) -> Any:
         folder = Path(self.dictionary or BUNDLED_DICTIONARY)

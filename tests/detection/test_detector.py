@@ -61,6 +61,12 @@ def test_jobs_and_fit_batches_change_nothing(mode):
     assert StoryDetector(mode).fit_batches(batches).labels_.tolist() == expected
 
 
+@pytest.mark.parametrize("mode", MODES)
+def test_batches_have_dates_throughout_or_not_at_all(mode):
+    with pytest.raises(ValueError, match="began without dates"):
+        StoryDetector(mode).fit_batches([["火災"], SAMPLE[:2]])
+
+
 def test_it_is_the_composition_of_its_parts(whole):
     tokens = NounExtractor(repeat_names=True).transform(SAMPLE["title"] + "\n\n" + SAMPLE["text"])
     rows = ProbabilisticTfidf().partial_fit_transform(tokens)
