@@ -154,7 +154,13 @@ def sequentia(news, folder):
     # sequentia holds symbols in eight bits.
     X = pd.factorize(np.array([symbol for row in events for symbol in row]))[0][:, None] % 128
     y, lengths = pd.factorize(news["kind"])[0], np.array([len(row) for row in events])
-    settings = {"implementation": "scaling", "n_features": int(X.max()) + 1}
+    settings = {
+        "implementation": "scaling",
+        "n_features": 128,
+        "init_params": "e",
+        "params": "ste",
+        "emissionprob_prior": 1.01,
+    }
     models = {
         int(label): CategoricalHMM(n_states=5, topology="ergodic", hmmlearn_kwargs=settings)
         for label in np.unique(y)
@@ -205,5 +211,5 @@ FEATURES = {
     "Classify: Pipeline": (classify_pipeline, None),
     "Classify: command": (classify_command, None),
     "Sweep of 20 thresholds": (sweep, None),
-    "Evaluate: command": (evaluate_command, None),
+    "Evaluate: command": (evaluate_command, 1000),
 }

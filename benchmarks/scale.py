@@ -47,7 +47,8 @@ def duplicates(n_articles: int):
 
 def long_articles(n_articles: int):
     """The usual amount of text, in a hundredth as many articles."""
-    return make_stream(n_articles // 100, article_length=60_000, random_state=1)
+    news = usual(n_articles)
+    return news[::100].assign(text=news["text"].groupby(news.index // 100).agg("".join).to_numpy())
 
 
 STREAMS = {

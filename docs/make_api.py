@@ -31,7 +31,7 @@ def signature(function) -> str:
         if parameter.name not in ("self", "cls")
     ]
     text = str(given.replace(parameters=parameters, return_annotation=given.empty))
-    return re.sub(r"<function (\w+) at \w+>", r"\1", text)
+    return re.sub(r"<function \S*?([\w<>]+) at \w+>", r"\1", text)
 
 
 def markdown(docstring: str) -> str:
