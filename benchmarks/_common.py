@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 
@@ -18,6 +19,13 @@ def parser(description: str | None) -> argparse.ArgumentParser:
 def load(folder: Path, name: str) -> pd.DataFrame:
     """One JSON Lines data set, with values as written."""
     return pd.read_json(folder / f"{name}.jsonl", lines=True, dtype=False, convert_dates=False)
+
+
+def blur_dates(news: pd.DataFrame) -> pd.DataFrame:
+    """UCI's dates are crawl times, seconds apart in a story. Delay each by about half a day."""
+    delays = pd.to_timedelta(np.random.default_rng(0).exponential(0.5, len(news)), "D")
+    blurred = news.assign(date=pd.to_datetime(news["date"]) + delays)
+    return blurred.sort_values("date", ignore_index=True)
 
 
 def best_time(function: Callable[[], object], repeats: int = 3) -> float:

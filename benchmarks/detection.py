@@ -7,18 +7,11 @@ import pandas as pd
 from sklearn.pipeline import make_pipeline
 
 from benchmarks import _peers
-from benchmarks._common import best_time, load, parser, print_table
+from benchmarks._common import best_time, blur_dates, load, parser, print_table
 from sktdt import NounExtractor, OnlineTopicClusterer, ProbabilisticTfidf, StoryDetector
 from sktdt.baselines import cmu_detector, paper_detector
 from sktdt.metrics import bcubed_f1
 from sktdt.text import as_articles
-
-
-def blur_dates(news: pd.DataFrame) -> pd.DataFrame:
-    """UCI's dates are crawl times, seconds apart in a story. Delay each by about half a day."""
-    delays = pd.to_timedelta(np.random.default_rng(0).exponential(0.5, len(news)), "D")
-    blurred = news.assign(date=pd.to_datetime(news["date"]) + delays)
-    return blurred.sort_values("date", ignore_index=True)
 
 
 def accuracy(sets: list[pd.DataFrame]):

@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from benchmarks._common import load, parser, print_table
-from benchmarks.detection import blur_dates
+from benchmarks._common import blur_dates, load, parser, print_table
 from sktdt import NounExtractor, ProbabilisticTfidf, StoryDetector
 from sktdt.datasets import load_sample, make_stream
 from sktdt.detection import cluster_cohesion

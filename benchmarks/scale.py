@@ -82,7 +82,15 @@ def run_long_stream(mode: str, n_articles: int) -> tuple[float, float]:
 def in_new_process(function, *arguments):
     """Peak memory is a process's for life, so each measurement needs its own."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
+        result = pool.submit(function, *arguments).result()
+        # Or the process would wait minutes for joblib's idle workers before it exits.
+        pool.submit(stop_workers).result()
+    return result
+
+
+def stop_workers() -> None:
+    for worker in multiprocessing.active_children():
+        worker.terminate()
 
 
 def feature_rows(names):

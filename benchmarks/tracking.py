@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from hmmlearn.hmm import CategoricalHMM
 
-from benchmarks._common import best_time, load, parser, print_table
+from benchmarks._common import best_time, blur_dates, load, parser, print_table
 from sktdt import NounExtractor, PhaseTracker, StoryTracker
 from sktdt.baselines import knn_tracker
 from sktdt.datasets import make_stream
@@ -18,15 +18,12 @@ from sktdt.text import as_articles
 
 
 def accuracy(wikinews: pd.DataFrame, uci: pd.DataFrame) -> Iterator[list[Any]]:
-    # UCI's dates are crawl times, and a story's headlines are adjacent; a delay undoes that.
-    delays = pd.to_timedelta(np.random.default_rng(0).exponential(0.5, len(uci)), unit="D")
-    delayed = uci.assign(date=pd.to_datetime(uci["date"]) + delays)
     settings = {
         "Wikinews, two seeds, stories of 4 or more": (wikinews, 2, 4),
         "Wikinews, one seed, stories of 3 or more": (wikinews, 1, 3),
         "Wikinews without titles or dates, two seeds": (wikinews[["text", "story"]], 2, 4),
         "UCI headlines, two seeds, stories of 10 or more": (uci, 2, 10),
-        "The same, each delayed by half a day on average": (delayed, 2, 10),
+        "The same, dates blurred": (blur_dates(uci), 2, 10),
     }
     for name, (frame, n_seeds, size) in settings.items():
         ours, knn = (
