@@ -34,8 +34,9 @@ def accuracy(sets: list[pd.DataFrame]):
         cmu = partial(cmu_detector, incremental=flag)
         yield f"CMU, {name} IDF", *best(lambda X, t, f=cmu: f(t).fit_predict(X), sets, thresholds)
     yield "river TextClust", *best(_peers.textclust, nouns, (0.7, 0.8))
-    paper = best(lambda X, t: paper_detector(t).fit_predict(X), sets, (0.85, 0.9, 0.95))
-    yield "The 2019 paper's rule", *paper
+    # Wikinews only: on thousands of headlines the rule takes many minutes.
+    labels = (paper_detector(t).fit_predict(sets[0]) for t in (0.85, 0.9))
+    yield "The 2019 paper's rule", max(bcubed_f1(sets[0]["story"], x) for x in labels), "", ""
     yield "Every article alone", *best(lambda X, _: np.arange(len(X)), sets)
 
 
