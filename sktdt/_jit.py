@@ -4,7 +4,7 @@ import hashlib
 import pickle
 from collections.abc import Callable, Hashable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,20 +13,22 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.serialize import dumps
 
 
-def _digest_of_source(package: Path) -> str:
+@cache
+def _source_tag(folder: Path) -> str:
+    """numba watches only a kernel's own file, but compiles in what it takes from others."""
     digest = hashlib.sha256()
     # The pattern leaves out editors' hidden lock files.
-    for path in sorted(package.rglob("[!.]*.py")):
-        digest.update(path.relative_to(package).as_posix().encode() + b"\0" + path.read_bytes())
-    return digest.hexdigest()[:12]
-
-
-# numba watches only a kernel's own file, but compiles in what the kernel takes from other files.
-_SOURCE_TAG = f"-{_digest_of_source(Path(__file__).parent)}"
+    for path in [Path(__file__), *sorted(folder.rglob("[!.]*.py"))]:
+        digest.update(path.name.encode() + b"\0" + path.read_bytes())
+    return f"-{digest.hexdigest()[:12]}"
 
 
 class _CheckedFiles(IndexDataCacheFile):
     """A kernel's index and data files. Whatever is damaged counts as missing, and is rebuilt."""
+
+    def __init__(self, folder: str, name: str, tag: str, stamp: object) -> None:
+        super().__init__(folder, name + tag, stamp)
+        self._tag = tag
 
     def save(self, key: Hashable, data: object) -> None:
         payload = dumps((self._source_stamp, key, data))
@@ -35,7 +37,7 @@ class _CheckedFiles(IndexDataCacheFile):
             super().save(key, (hashlib.sha256(payload).digest(), payload))
         # The folder serves one folder of the package, so other tags are from other source.
         for path in Path(self._cache_path).glob("*.nb[ic]*"):
-            if _SOURCE_TAG not in path.name:
+            if self._tag not in path.name:
                 with suppress(OSError):
                     path.unlink()
 
@@ -59,18 +61,20 @@ class _CheckedFiles(IndexDataCacheFile):
 
 
 class _KernelCache(FunctionCache):
-    """numba's cache of one kernel, in checked files that are named after the package's source."""
+    """numba's cache of one kernel, in checked files that are named after its folder's source."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         name, stamp = self._impl.filename_base, self._impl.locator.get_source_stamp()
-        self._cache_file = _CheckedFiles(self.cache_path, name + _SOURCE_TAG, stamp)
+        tag = _source_tag(Path(function.__code__.co_filename).parent)
+        self._cache_file = _CheckedFiles(self.cache_path, name, tag, stamp)
 
 
 def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Compile `function` on first use, with the GIL released, and cache it on disk.
 
-    A change to any source file of the package compiles it anew. `options` go to `numba.njit`.
+    A change to any source in its folder compiles it anew, so it must take no kernel or constant
+    from another folder. `options` go to `numba.njit`.
     """
     if function is None:
         return partial(kernel, **options)
