@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.resources import files
 from typing import Any
 
@@ -14,6 +14,7 @@ from .._validation import check_number
 from ..io import atomic_write
 
 TEXT_BUDGET = 10_000_000
+LANGUAGES = (None, "en", "ja")
 _SHORTEST_EXCERPT = 60
 
 
@@ -26,14 +27,22 @@ class Report:
     title : str
         The page's heading.
     stories : pandas.DataFrame
-        One row per story: ``name``, ``headline``, ``keywords``, ``phases`` (their names),
+        One row per story: ``name`` (its id), ``headline``, ``keywords``, ``phases`` (their names),
         ``size`` (its rows in `articles`) and ``elsewhere`` (its articles that are not there);
-        where known, ``kind`` and ``next_stage``.
+        where known, ``given_name``, ``kind``, ``next_stage`` and ``threshold``.
     articles : pandas.DataFrame
         Each story's articles in turn, by date: ``position``, ``headline``, ``text``, ``phase``
-        and, where known, ``stage``, ``date``, ``id``, ``score``, ``found_by`` and ``words``.
+        and, where known, ``stage``, ``date``, ``id``, ``new_story``, ``score``, ``probability``,
+        ``doubtful``, ``found_by`` and ``words``.
     threshold : float or None
-        The tracker's threshold.
+        The tracker's threshold, if one was given for all stories.
+    related : pandas.DataFrame or None
+        The stories that link to each other, closest first: ``name``, ``related``, and the
+        ``probability`` of the nearest miss or the number of ``shared`` articles.
+    aliases : dict
+        From a merged story's old id to its present one.
+    language : {"en", "ja"} or None
+        The language that the page opens in; None is the browser's.
 
     Examples
     --------
@@ -49,6 +58,9 @@ class Report:
     stories: pd.DataFrame
     articles: pd.DataFrame
     threshold: float | None = None
+    related: pd.DataFrame | None = None
+    aliases: dict[str, str] = field(default_factory=dict)
+    language: str | None = None
 
     def __repr__(self) -> str:
         return (
@@ -120,7 +132,7 @@ def _columns(table: pd.DataFrame) -> dict[str, list[Any]]:
             values = values.astype("datetime64[s]").astype(np.int64)
         elif name in ("stage", "kind", "next_stage"):
             values = values.astype(object).where(values.notna(), None)
-        elif name == "score":
+        elif name in ("score", "probability"):
             values = values.astype(object).where(np.isfinite(values), None)
         columns[name] = values.tolist()
     return columns

@@ -1,15 +1,17 @@
 """The report of tracked stories."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
-from .._validation import as_samples, check_number
+from .._charts import DOUBTFUL_BELOW
+from .._validation import as_samples, check_number, check_option
 from ..text import as_articles, plain_text
 from ..tracking import deciding_column
-from ._report import Report
-from ._tables import article_ids, plain
+from ._report import LANGUAGES, Report
+from ._tables import article_ids, plain, story_key
 
 _COLUMNS = ["story", "article", "date", "headline", "score", "phase", "phase_name", "found_by"]
 _N_KEYWORDS = 8
@@ -21,8 +23,9 @@ def tracking_report(
     articles: Any = None,
     *,
     positions: Any = None,
-    threshold: float | None = None,
+    threshold: float | Mapping[Any, float] | None = None,
     title: str | None = None,
+    language: str | None = None,
 ) -> Report:
     """Gather tracked stories, with their phases, probabilities and deciding words, for a page.
 
@@ -35,15 +38,18 @@ def tracking_report(
         headlines alone.
     positions : array-like of int, optional
         If `articles` are only some of those, each one's number in the timeline's ``article``.
-    threshold : float, optional
-        The tracker's ``threshold_``, to draw beside the probabilities.
+    threshold : float, or mapping from story to float, optional
+        The tracker's ``threshold_``, or each story's own, to draw beside the probabilities.
     title : str, default="Tracked stories"
         The page's heading.
+    language : {"en", "ja"}, optional
+        The language that the page opens in; by default the browser's. The page has a switch.
 
     Returns
     -------
     report : Report
-        Call its ``save(path)``.
+        Call its ``save(path)``. Articles with a probability below 0.5 are marked as doubtful, and
+        stories that share articles link to each other.
 
     Examples
     --------
@@ -58,14 +64,21 @@ def tracking_report(
     """
     if not {*_COLUMNS, "words"} <= set(getattr(timeline, "columns", ())):
         raise ValueError("timeline must be what a StoryTracker's track() or timeline() returned.")
-    if threshold is not None:
-        check_number("threshold", threshold, -1e300, 1e300)
-        threshold = float(threshold)
+    check_option("language", language, LANGUAGES)
+    if isinstance(threshold, Mapping):
+        common, own = None, {story_key(name): _checked(each) for name, each in threshold.items()}
+    else:
+        common, own = _checked(threshold), {}
+    lowest = min((each for each in (common, *own.values()) if each is not None), default=None)
     timeline = timeline.assign(order=pd.factorize(timeline["story"])[0])
     timeline = timeline.sort_values(["order", "date", "article"], ignore_index=True)
     rows = timeline[["article", "headline", "phase", "found_by"]]
     rows = rows.rename(columns={"article": "position"})
-    rows["score"] = timeline[deciding_column(timeline, threshold)].mask(rows["found_by"] == "seed")
+    measure = deciding_column(timeline, lowest)
+    rows["score"] = timeline[measure].mask(rows["found_by"] == "seed")
+    if measure == "probability":
+        rows["probability"] = rows["score"]
+        rows["doubtful"] = rows["score"] < DOUBTFUL_BELOW
     rows["words"] = plain([list(words) for words in timeline["words"]])
     if "stage" in timeline:
         rows["stage"] = timeline["stage"]
@@ -77,7 +90,31 @@ def tracking_report(
         columns=["name", "headline", "keywords", "phases", "size", "elsewhere"],
         dtype=object,
     )
-    return Report("Tracked stories" if title is None else title, stories, rows, threshold)
+    stories["threshold"] = plain([own.get(name, common) for name in stories["name"]])
+    return Report(
+        "Tracked stories" if title is None else title,
+        stories,
+        rows,
+        common,
+        related=_sharing(timeline, stories["name"]),
+        language=language,
+    )
+
+
+def _checked(threshold: Any) -> float | None:
+    if threshold is None:
+        return None
+    check_number("threshold", threshold, -1e300, 1e300)
+    return float(threshold)
+
+
+def _sharing(timeline: pd.DataFrame, names: pd.Series) -> pd.DataFrame:
+    """The pairs of stories that share articles, each way round, those that share most first."""
+    members = timeline[["order", "article"]]
+    pairs = members.merge(members, on="article")[["order_x", "order_y"]]
+    shared = pairs[pairs["order_x"] != pairs["order_y"]].value_counts()
+    one, other = (plain(names[shared.index.get_level_values(side)].tolist()) for side in (0, 1))
+    return pd.DataFrame({"name": one, "related": other, "shared": shared.to_numpy()})
 
 
 def _bodies(timeline: pd.DataFrame, articles: Any, positions: Any) -> dict[str, pd.Series]:
@@ -122,7 +159,7 @@ def _summary(story: pd.DataFrame) -> tuple[Any, ...]:
     names = dict(zip(story["phase"], story["phase_name"], strict=True))
     seeds_first = story.sort_values("found_by", key=lambda by: by != "seed", kind="stable")
     return (
-        str(story["story"].iloc[0]),
+        story_key(story["story"].iloc[0]),
         seeds_first["headline"].iloc[0],
         whole[:_N_KEYWORDS],
         [names.get(phase, "") for phase in range(max(names) + 1)],

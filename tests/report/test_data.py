@@ -125,3 +125,61 @@ def test_a_page_says_when_it_holds_excerpts():
     page = report.to_html(text_budget=250)
     assert embedded(page, "texts") == ["あ" * 200 + "…", "い" * 50]
     assert 'id="excerpts"' in page
+
+
+def test_only_articles_that_joined_with_less_than_a_half_are_doubtful():
+    dates = ["2024-05-02", "2024-05-01", "2024-05-03", "2024-05-04", "2024-05-05"]
+    articles = pd.DataFrame({"text": "火事", "date": dates})
+    probabilities, words = [0.49, 0.1, 0.5, None, np.nan], [["火事"], [], None, ("駅", "火"), []]
+
+    def doubtful(articles, **options):
+        rows = detection_report(articles, [7] * 5, probabilities=probabilities, **options).articles
+        return rows.position[rows.doubtful].tolist()
+
+    assert doubtful(articles) == [0]
+    assert doubtful(articles.assign(new_story=False)) == [1, 0]
+    assert doubtful(articles.assign(new_story=["true"] + ["false"] * 4)) == [1]
+    longer = pd.DataFrame({"story_id": 7, "headline": "火事", "keywords": [[]], "size": 9})
+    assert doubtful(articles, stories=longer) == [1, 0]
+    report = detection_report(articles, [7] * 5, words=words)
+    assert report.articles.words.tolist() == [[], ["火事"], [], ["駅", "火"], []]
+
+
+def test_related_stories_and_old_ids_are_kept_by_story_id():
+    related = pd.DataFrame(
+        {"story_id": [4, 4, 4, 9], "related_id": [9, 6, 99, 4], "probability": [0.1, 0.4, 0.9, 0.2]}
+    )
+    labels, aliases = np.array([4, 6, 9, np.nan]), {1: 2, 2: 9, 7: 8, 8: 7}
+    report = detection_report(["火事"] * 4, labels, related=related, aliases=aliases)
+    assert report.related.to_numpy().tolist() == [
+        ["4", "6", 0.4],
+        ["6", "4", 0.4],
+        ["9", "4", 0.2],
+        ["4", "9", 0.2],
+    ]
+    assert report.aliases["1"] == report.aliases["2"] == "9"
+
+
+def test_tracked_stories_have_their_own_thresholds_and_share_articles(timeline):
+    both = pd.concat([timeline, timeline[:3].assign(story="写し")])
+    report = tracking_report(both, threshold={"写し": 0.7, "宝石店強盗": 0.2})
+    assert report.stories.threshold.tolist() == [0.2, None, 0.7]
+    assert report.related.to_numpy().tolist() == [
+        ["宝石店強盗", "写し", 3],
+        ["写し", "宝石店強盗", 3],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"probabilities": [0.5]}, "2 articles but 1 probabilities"),
+        ({"probabilities": [0.5, 7]}, "Row 1: the probability"),
+        ({"words": ["火事", "駅"]}, "list of words"),
+        ({"related": [(0, 1)]}, r"related\(\)"),
+        ({"language": "fr"}, "language must be"),
+    ],
+)
+def test_bad_options(options, message):
+    with pytest.raises(ValueError, match=message):
+        detection_report(["火事", "鎮火"], [0, 0], **options)
