@@ -5,12 +5,11 @@ from collections.abc import Collection, Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any
 
-import numpy as np
-
 
 def check_option(name: str, value: Any, options: Collection[Any]) -> None:
     """Refuse a parameter that is not one of `options`."""
-    if isinstance(value, np.bool_):
+    # NumPy's truth value is known by name, so that writing a table need not load NumPy.
+    if type(value).__name__ == "bool":
         value = bool(value)
     for option in options:
         if isinstance(value, type(option)) and value == option:

@@ -9,7 +9,7 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
@@ -95,19 +95,20 @@ def reader_options(command: Command) -> Command:
     return gather
 
 
-def output_options(command: Command) -> Command:
-    """Add `output` and `output_format`."""
+def output_options(command: Command, also: Sequence[str] = ()) -> Command:
+    """Add `output` and `output_format`. The command itself writes the formats in `also`."""
+    formats = ["jsonl", "csv", "xlsx", "tsv", "json", "parquet", *also]
     command = click.option(
         "--format",
         "output_format",
-        type=click.Choice(["jsonl", "json", "csv", "tsv", "parquet", "xlsx"]),
+        type=click.Choice(formats),
         help="The output's format, if its name does not tell.",
     )(command)
     return click.option(
         "-o",
         "--output",
         metavar="FILE",
-        help="Write to a .jsonl, .csv, .xlsx, .tsv, .json or .parquet file; - is standard output.",
+        help=f"Write to a file that ends in .{', .'.join(formats)}; - is standard output.",
     )(command)
 
 
@@ -127,7 +128,9 @@ def jobs_for(articles: "ArticleFile", n_jobs: int) -> int:
     return 1 if n_jobs == -1 and articles.n_characters < 500_000 else n_jobs
 
 
-def check_paths(reads: Iterable[str | None], writes: Iterable[str | None]) -> None:
+def check_paths(
+    reads: Iterable[str | None], writes: Iterable[str | None], also: Sequence[str] = ()
+) -> None:
     """Refuse, before any work, to write where it is impossible or would destroy another file."""
     from ..io import check_writable, choose_format
 
@@ -141,15 +144,15 @@ def check_paths(reads: Iterable[str | None], writes: Iterable[str | None]) -> No
         used.add(Path(path).resolve())
     options = click.get_current_context().params
     if options.get("output") is not None:
-        choose_format(options["output"], options.get("output_format"))
+        choose_format(options["output"], options.get("output_format"), also)
 
 
-def open_articles(file: str, reader: dict[str, Any]) -> "ArticleFile":
-    """Read and check a file, which stays open until the command ends."""
+def open_articles(files: str | Sequence[str], reader: dict[str, Any]) -> "ArticleFile":
+    """Read and check the files, whose rows stay at hand until the command ends."""
     from ..io import ArticleFile
 
     with progress("Reading") as advance:
-        articles = ArticleFile(file, progress=advance, **reader)
+        articles = ArticleFile(files, progress=advance, **reader)
     return click.get_current_context().with_resource(articles)
 
 

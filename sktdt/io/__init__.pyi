@@ -1,11 +1,13 @@
 from ._article_file import ArticleFile as ArticleFile
-from ._article_file import keep_apart as keep_apart
-from ._article_file import read_articles as read_articles
 from ._atomic import atomic_write as atomic_write
 from ._atomic import check_writable as check_writable
 from ._atomic import remove_drafts as remove_drafts
+from ._cells import as_id as as_id
 from ._columns import find_column as find_column
+from ._columns import keep_apart as keep_apart
 from ._dates import parse_dates as parse_dates
+from ._read_articles import read_articles as read_articles
 from ._writers import choose_format as choose_format
 from ._writers import plain as plain
+from ._writers import write_rows as write_rows
 from ._writers import write_table as write_table

@@ -23,6 +23,10 @@ _NAMES = {
     "title": ["title 見出し タイトル", "headline 見出 表題 題名 記事見出し 記事タイトル"],
     "text": ["text 本文", "body content 記事本文 テキスト", "article 記事 内容"],
 }
+# What stands in for a missing body, the best first.
+_SUMMARIES = (
+    "summary description abstract 要約 概要 要旨 抄録 リード リード文 前文 lead excerpt snippet"
+)
 
 
 def fold(name: object) -> str:
@@ -81,12 +85,40 @@ def _find_column(columns: tuple[Hashable, ...], role: str) -> Hashable | None:
     return found[0] if found else None
 
 
+def prose_columns(columns: Iterable[str], roles: Mapping[str, str]) -> list[str]:
+    """The columns in which to look for an article's body, in turn."""
+    others = {fold(column): column for column in columns if column not in roles.values()}
+    found = [roles.get("text"), *map(others.get, _SUMMARIES.split()), roles.get("title")]
+    return [column for column in found if column is not None]
+
+
 def keyed(names: Iterable[str]) -> dict[str, str]:
     """Each name under a key of its own, though names may repeat."""
     header: dict[str, str] = {}
     for position, name in enumerate(names, 1):
         header[f"{name} (column {position})" if name in header else name] = name
     return header
+
+
+def keep_apart(columns: Sequence[str], reserved: Iterable[str]) -> dict[str, str]:
+    """New names for those of `columns` that are `reserved`.
+
+    Parameters
+    ----------
+    columns : sequence of str
+    reserved : iterable of str
+
+    Returns
+    -------
+    dict
+        From old name to new.
+    """
+    renamed = {}
+    for name in set(columns).intersection(reserved):
+        renamed[name] = f"{name}_input"
+        while renamed[name] in columns:
+            renamed[name] += "_input"
+    return renamed
 
 
 def no_such_column(file: str, name: str, columns: Iterable[object], option: str) -> ValueError:
@@ -99,18 +131,24 @@ class Roles:
     """Finds each role's column, by the name that the user gave or else by its usual names.
 
     `given` maps a role to a column's name, to None for the usual names, or to "" for no column.
+    A file `among_others` that lacks a given name is read by the usual ones.
     """
 
-    def __init__(self, file: str, given: Mapping[str, str | None]) -> None:
-        self._file, self._given = file, given
+    def __init__(
+        self, file: str, given: Mapping[str, str | None], among_others: bool = False
+    ) -> None:
+        self._file, self.given, self._among_others = file, given, among_others
         self._taken = {fold(name) for name in given.values() if name}
 
     def header_score(self, cells: Iterable[object]) -> int:
-        """How many roles these cells name; 0 unless the text is among them."""
+        """How many roles these cells name, the text counting twice; 0 unless they name prose."""
         names = [str(cell) for cell in cells]
-        if not self._candidates("text", names):
-            return 0
-        return sum(bool(self._candidates(role, names)) for role in _NAMES)
+        found = {role: c[0] for role in _NAMES if (c := self._candidates(role, names))}
+        return (len(found) + ("text" in found) or 1) if prose_columns(names, found) else 0
+
+    def names_text(self, cells: Iterable[str]) -> bool:
+        """Whether one of these cells names the text itself."""
+        return bool(self._candidates("text", list(cells)))
 
     def find(self, columns: Sequence[str]) -> dict[str, str]:
         """The column of each role that has one."""
@@ -121,19 +159,19 @@ class Roles:
                 raise self.ambiguous(role, candidates)
             if candidates:
                 found[role] = candidates[0]
-        if "text" not in found:
+        if not prose_columns(columns, found):
             raise self.missing("text", columns)
         return found
 
     def check_given(self, columns: Sequence[str]) -> None:
         """Refuse a name that the user gave and the file lacks."""
-        for role, name in self._given.items():
+        for role, name in self.given.items():
             if name and not matching(columns, name):
                 raise self.missing(role, columns)
 
     def missing(self, role: str, columns: Iterable[object]) -> ValueError:
         """The error for a role with no column."""
-        name = repr(self._given[role]) if self._given[role] else role
+        name = repr(self.given[role]) if self.given[role] else role
         return no_such_column(self._file, name, columns, f"--{role}-column")
 
     def ambiguous(self, role: str, candidates: Sequence[str]) -> ValueError:
@@ -143,8 +181,8 @@ class Roles:
         return ValueError(f"{self._file}: the {role} could be in column {names}. {advice}.")
 
     def _candidates(self, role: str, columns: Sequence[str]) -> list[str]:
-        given = self._given[role]
-        if given is not None:
-            names = matching(columns, given) if given else []
+        given = self.given[role]
+        names = matching(columns, given) if given else []
+        if names or given == "" or (given and not self._among_others):
             return [column for column in columns if column in names]
         return _usual(role, columns, self._taken)

@@ -152,7 +152,7 @@ class TableReader:
             and all(isinstance(row, dict) and self.roles.header_score(row) for row in value[:1])
         }
         # The list itself may be called "content" or 記事.
-        if not self.roles.header_score(document.keys() - wrapped.keys()):
+        if wrapped and not self.roles.names_text(document.keys() - wrapped.keys()):
             lists = list(wrapped.values())
             filled = [value for value in lists if value] or lists[:1]
             return filled[0] if len(filled) == 1 else [document]
@@ -266,7 +266,7 @@ class TableReader:
         for position, score in enumerate(scores):
             # An article's own row may have a cell that reads "article" or 記事.
             is_under_header = max(widths[:position], default=0) >= widths[position]
-            if score == 1 and is_under_header and max(len(str(c)) for c in rows[position]) > 20:
+            if 0 < score <= 2 and is_under_header and max(len(str(c)) for c in rows[position]) > 20:
                 scores[position] = 0
         if any(scores):
             # A lone cell that reads 記事 is a title, if a wider row names as much.

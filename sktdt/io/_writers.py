@@ -7,7 +7,7 @@ import math
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
@@ -63,10 +63,30 @@ def write_table(frame: Any, target: Target, format: str | None = None) -> None:
     """
     header = keyed(map(str, frame.columns))
     records = frame.set_axis(list(header), axis="columns").to_dict("records")
-    write_rows(OutputRows(lambda: records, header), target, format)
+    write_output(OutputRows(lambda: records, header), target, format)
 
 
-def write_rows(rows: OutputRows, target: Target, format: str | None = None) -> None:
+def write_rows(
+    rows: Callable[[], Iterable[Mapping[str, Any]]],
+    columns: Sequence[str],
+    target: Target,
+    format: str | None = None,
+) -> None:
+    """Write rows as `write_table` does, without holding them in memory or loading pandas.
+
+    Parameters
+    ----------
+    rows : callable
+        Returns the rows, as dicts. It may be called more than once.
+    columns : sequence of str
+        The keys of the rows, in the order of the columns.
+    target, format
+        As for `write_table`.
+    """
+    write_output(OutputRows(rows, {column: column for column in columns}), target, format)
+
+
+def write_output(rows: OutputRows, target: Target, format: str | None = None) -> None:
     """Write rows as `write_table` does."""
     write = _WRITERS[choose_format(target, format)]
     if target == "-":
@@ -77,7 +97,7 @@ def write_rows(rows: OutputRows, target: Target, format: str | None = None) -> N
             write(rows, file)
 
 
-def choose_format(target: Target, format: str | None) -> str:
+def choose_format(target: Target, format: str | None, also: Sequence[str] = ()) -> str:
     """The format asked for, or else the one that the target's name implies.
 
     Parameters
@@ -85,6 +105,8 @@ def choose_format(target: Target, format: str | None) -> str:
     target : str or path
         "-" is standard output.
     format : str or None
+    also : sequence of str, optional
+        Further formats, which the caller writes itself.
 
     Returns
     -------
@@ -92,9 +114,9 @@ def choose_format(target: Target, format: str | None) -> str:
     """
     name = format or ("jsonl" if target == "-" else Path(target).suffix.lower().lstrip("."))
     name = {"ndjson": "jsonl"}.get(name, name)
-    if name not in _WRITERS:
+    if name not in (known := [*_WRITERS, *also]):
         raise ValueError(
-            f"Cannot tell how to write {target}. End its name in .{', .'.join(_WRITERS)}, "
+            f"Cannot tell how to write {target}. End its name in .{', .'.join(known)}, "
             "or give one of those as --format."
         )
     return name

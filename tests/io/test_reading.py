@@ -16,7 +16,8 @@ HEADER = ["id", "date", "title", "text"]
 ROWS = [
     ["007", "2013-07-23", "橋が開通", '新しい橋が開通した。\n市長は"悲願", と述べた;式典は続く。'],
     ["008", "2013-07-22", "", "台風が上陸し、県内の鉄道は運転を見合わせた。"],
-    ["NA", "2013-07-22", "null", ""],
+    ["NA", "2013-07-22", "", ""],
+    ["null", "2013-07-22", "null", "None"],
 ]
 RECORDS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
 
@@ -62,7 +63,7 @@ VARIANTS = {
     "trailing commas": delimited([HEADER, *[[*row, "", ""] for row in ROWS]]),
     "json lines": lines(RECORDS),
     "json lines, cp932": lines(RECORDS).replace("\n", "\r\n\r\n").encode("cp932"),
-    "json lines, keys left out": lines([RECORDS[0], RECORDS[1] | {"title": None}, RECORDS[2]]),
+    "json lines, keys left out": lines([RECORDS[0], RECORDS[1] | {"title": None}, *RECORDS[2:]]),
     "json": json.dumps(RECORDS, indent=1),
     "json, wrapped": json.dumps({"errors": [], "tags": ["a"], "articles": RECORDS}, indent=1),
     "json, by column": pd.DataFrame(RECORDS).to_json(),
@@ -177,7 +178,7 @@ def test_options_that_do_not_fit_the_file():
         read(CLEAN, encoding="klingon")
     with pytest.raises(ValueError, match="no sheet 'x'"):
         read(VARIANTS["workbook"], sheet="x")
-    assert len(read(workbook(a=TITLED, b=TITLED[:-1]), sheet="b")) == 2
+    assert len(read(workbook(a=TITLED, b=TITLED[:-1]), sheet="b")) == 3
     assert read("text\ncafé\n".encode("cp1252"), encoding="cp1252").text[0] == "café"
 
 
@@ -190,7 +191,7 @@ def test_limits(tmp_path, monkeypatch):
     monkeypatch.setattr(_limits, "MAX_LINE_CHARACTERS", 100)
     with pytest.raises(ValueError, match="line 2: the article is over the limit"):
         read("text\n" + "a" * 500)
-    assert len(read(json.dumps(RECORDS))) == 3
+    assert len(read(json.dumps(RECORDS))) == 4
 
     monkeypatch.setattr(_limits, "MAX_DOCUMENT_BYTES", 10_000)
     with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:

@@ -2,6 +2,8 @@ import csv
 import io
 import json
 import stat
+import subprocess
+import sys
 from datetime import date
 from decimal import Decimal
 
@@ -143,3 +145,15 @@ def test_a_date_too_early_for_excel_is_kept_as_text(tmp_path):
     frame = pd.DataFrame({"date": pd.to_datetime(["1896-06-15", "2011-03-11"]), "text": ["a", "b"]})
     write_table(frame, tmp_path / "out.xlsx")
     assert read_articles(tmp_path / "out.xlsx")["date"].tolist() == frame["date"].tolist()
+
+
+@pytest.mark.parametrize("extension", ["csv", "tsv", "jsonl", "json"])
+def test_rows_are_written_without_the_heavy_libraries(tmp_path, extension):
+    code = (
+        "import datetime, sys; from sktdt.io import keep_apart, write_rows\n"
+        "row = {'date': datetime.datetime(2013, 7, 22, 9), 'text': 'a', 'n': None}\n"
+        "write_rows(lambda: iter([row]), list(row), sys.argv[1])\n"
+        "assert not {'numpy', 'pandas', 'pyarrow', 'sklearn'} & sys.modules.keys()"
+    )
+    subprocess.run([sys.executable, "-c", code, tmp_path / f"x.{extension}"], check=True)
+    assert read_articles(tmp_path / f"x.{extension}").date[0] == pd.Timestamp("2013-07-22 9:00")

@@ -1,0 +1,60 @@
+"""What a cell means as an id, a label or prose."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .._validation import is_missing
+
+
+def as_label(value: Any) -> Any:
+    """An id or label without what exports add: padding, and the `.0` of a whole number."""
+    if isinstance(value, str):
+        return value.strip() or None
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return None if is_missing(value) else value
+
+
+def as_id(value: Any) -> str:
+    """An id in the one spelling by which cells, file names and typed ids are compared.
+
+    Parameters
+    ----------
+    value : object
+
+    Returns
+    -------
+    str
+        Unpadded and composed (NFC), without the `.0` of a whole number. Empty for a blank.
+
+    Examples
+    --------
+    >>> from sktdt.io import as_id
+    >>> as_id(" 20.0"), as_id(20), as_id("007")
+    ('20', '20', '007')
+    """
+    text = as_prose(as_label(value))
+    return text[:-2] if re.fullmatch(r"\d+\.0", text) else unicodedata.normalize("NFC", text)
+
+
+def as_prose(value: Any) -> str:
+    """A cell as text with plain line ends."""
+    if not isinstance(value, str):
+        return "" if is_missing(value) else str(value)
+    try:
+        value.encode()
+    except UnicodeEncodeError:
+        # JSON can hold half of an emoji, which pandas' strings cannot.
+        value = value.encode(errors="replace").decode()
+    return value.replace("\r\n", "\n").replace("\r", "\n") if "\r" in value else value
+
+
+def first_filled(row: Mapping[str, Any], columns: Sequence[str]) -> str:
+    """The first of these columns in which the row has words, or else the first of all."""
+    for column in columns:
+        value = row.get(column)
+        if not isinstance(value, list | dict) and as_label(value) is not None:
+            return column
+    return columns[0]

@@ -1,0 +1,118 @@
+"""One source among those of an `ArticleFile`: its columns, its dates and the checks of its rows."""
+
+import warnings
+from array import array
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from .._validation import is_missing
+from . import _limits
+from ._cells import as_label, first_filled
+from ._columns import Roles, prose_columns
+from ._dates import parse_dates
+from ._errors import RowError
+from ._readers import Row, Table
+
+
+class Part:
+    """What is known of a source once `check` has gone through it."""
+
+    def __init__(self, name: str, table: Table, finder: Roles) -> None:
+        self.name, self.is_folder, self._unit = name, table.unit == "file", table.unit
+        self.header, self.arrow_types = dict(table.header), table.arrow_types
+        self.roles: dict[str, str] = {}
+        # The columns that go by another name among the rows of all the sources.
+        self.renamed: dict[str, str] = {}
+        self.dates: np.ndarray | None = None
+        self.n_characters = 0
+        self._finder, self._numbers = finder, array("q")
+        self._prose: list[str] = []
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def where(self, position: int) -> str:
+        """The source's name and a row's number as its user would count it."""
+        return f"{self.name}, {self._unit} {self._numbers[position]}"
+
+    def check(self, table: Table) -> Iterator[Row]:
+        """Pass on the table's rows, each once it is checked, and then read their dates."""
+        if self.header:
+            self._find_roles()
+        dates: list[Any] = []
+        shared: dict[str, str] = {}
+        bodies: Counter[str] = Counter()
+        first: Row = {}
+        for number, row in table.rows:
+            if not row:
+                continue
+            self._numbers.append(number)
+            if not row.keys() <= self.header.keys():
+                self.header |= {key: key for key in row}
+                self._find_roles()
+            bodies[self._check_prose(row)] += 1
+            date = row.get(self.roles.get("date"))  # type: ignore[arg-type]
+            dates.append(shared.setdefault(date, date) if isinstance(date, str) else date)
+            first = first or row
+            yield row
+        self._read_dates(dates, first)
+        del bodies[self.roles.get("text", "")]
+        if bodies:
+            used = " and ".join(f"{column!r} for {n:,}" for column, n in bodies.items())
+            self._warn(f"{bodies.total():,} of {len(self):,} articles have no body. Read {used}.")
+
+    def _find_roles(self) -> None:
+        found = self._finder.find(list(self.header.values()))
+        for role, column in self.roles.items():
+            if found[role] != column:
+                raise self._finder.ambiguous(role, [column, found[role]])
+        self.roles, self._prose = found, prose_columns(self.header, found)
+
+    def _check_prose(self, row: Row) -> str:
+        """The column that serves as the row's body."""
+        body = first_filled(row, self._prose)
+        columns = {self.roles.get("title"): "title", self.roles.get("text"): "text", body: "text"}
+        for column, role in columns.items():
+            value = row.get(column)  # type: ignore[arg-type]
+            if isinstance(value, str):
+                self.n_characters += len(value)
+                if len(value) > _limits.MAX_ARTICLE_CHARACTERS:
+                    raise _limits.too_long(self.where(-1))
+            elif isinstance(value, list | dict | bytes):
+                kind = type(value).__name__
+                raise ValueError(f"{self.where(-1)}: the {role} must be a string, but is {kind}.")
+        if all(is_missing(row.get(column)) for column in self._prose):
+            raise ValueError(
+                f'{self.where(-1)}: the text is missing. Drop the row or fill it with "".'
+            )
+        return body
+
+    def _read_dates(self, dates: list[Any], first: Row) -> None:
+        if any(as_label(date) is not None for date in dates):
+            try:
+                self.dates = parse_dates(dates)
+            except RowError as error:
+                raise ValueError(f"{self.where(error.row)}: {error.problem}") from None
+        elif dates and self.roles.pop("date", None) is not None:
+            self._warn("the date column is empty, so it is ignored.")
+        elif self._finder.given["date"] is None:
+            self._point_out_unread_dates(first)
+
+    def _point_out_unread_dates(self, row: Row) -> None:
+        for column, value in row.items():
+            # Any number of five digits would pass for an Excel date.
+            if column in self.roles.values() or str(value).replace(".", "", 1).isdigit():
+                continue
+            with suppress(RowError):
+                parse_dates([value])
+                self._warn(
+                    f"no dates were read. If {column!r} holds them, name it with --date-column."
+                )
+                return
+
+    def _warn(self, message: str) -> None:
+        warnings.warn(f"{self.name}: {message}", stacklevel=2)
