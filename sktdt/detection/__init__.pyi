@@ -1,5 +1,6 @@
 from ._clusterer import OnlineTopicClusterer as OnlineTopicClusterer
 from ._cohesion import cluster_cohesion as cluster_cohesion
+from ._descriptions import describe_stories as describe_stories
 from ._detector import StoryDetector as StoryDetector
 from ._supervised import SupervisedStoryDetector as SupervisedStoryDetector
 from ._training import LabelledRows as LabelledRows

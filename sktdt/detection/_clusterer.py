@@ -176,7 +176,7 @@ default="auto"
             self._check_parameters()
             self._start(self._resolve_linkage(rows, dense), dense, times is not None)
         self._check_stream(rows, n_rows, times is not None)
-        self._in_days, n_before = self._unit(times, in_days), self._results.size
+        self._in_days, n_before = self._unit(times, in_days), len(self._index.times)
         positions, is_sorted = np.arange(n_before, n_before + n_rows), True
         if times is None:
             times = positions.astype(np.float64)
@@ -343,7 +343,7 @@ default="auto"
             )
         if self.linkage_ == "paper":
             check_counts(rows)
-            if (n_rows := self._results.size + n_new) > MOST_ARTICLES:
+            if (n_rows := len(self._index.times) + n_new) > MOST_ARTICLES:
                 raise ValueError(
                     f"linkage='paper' takes at most {MOST_ARTICLES:,} rows; got {n_rows:,}."
                 )
@@ -420,6 +420,8 @@ default="auto"
         Parameters
         ----------
         state : dict
+            With the key `n_left_out`, its `outcomes` lack that many first rows. The stream goes
+            on as it would have, and `labels_` and the other results begin after those rows.
         """
         self._check_parameters()
         check_option("The saved linkage", state["linkage"], _LINKAGES)
@@ -431,7 +433,8 @@ default="auto"
         ranges = {"label": (0, last_story), "candidates": (-1, last_story), "nearest": (-1, n - 1)}
         ranges |= dict.fromkeys(["probability", "novelty", "chances"], (0, 1))
         ranges["words"] = -1, self.n_features_in_ - 1
-        self._results = import_records(state["outcomes"], records.OUTCOME, n, ranges)
+        n_kept = n - state.get("n_left_out", 0)
+        self._results = import_records(state["outcomes"], records.OUTCOME, n_kept, ranges)
         if state["feature_names"] is not None:
             self.feature_names_in_ = np.array(state["feature_names"], dtype=object)
 

@@ -185,6 +185,8 @@ class StoryIndex:
         if not sizes.all():
             raise ValueError("The saved index has a story with no article.")
         for array in (self._articles, self._sketches):
+            # Spare rows cost nothing until they are used, and save the next batch a copy.
+            array.reserve(2 * n)
             array.grow(n)
         self._stories.grow(n_stories)
         articles, sketches = self._articles.values, self._sketches.values
