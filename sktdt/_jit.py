@@ -2,8 +2,10 @@
 
 import hashlib
 import pickle
-from collections.abc import Callable, Hashable
-from contextlib import suppress
+import time
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -11,6 +13,14 @@ from typing import Any
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.serialize import dumps
+from numba.extending import is_jitted
+
+from ._interpreter import arrays_in, globals_of, interpret
+
+# Compiling takes about this long for each byte of a kernel's bytecode, and its callees'.
+_SECONDS_A_BYTE = 3e-4
+# The interpreter copies the arguments, so that it can give up halfway.
+_MOST_INTERPRETED_BYTES = 2**26
 
 
 @cache
@@ -68,6 +78,73 @@ class _KernelCache(FunctionCache):
         name, stamp = self._impl.filename_base, self._impl.locator.get_source_stamp()
         tag = _source_tag(Path(function.__code__.co_filename).parent)
         self._cache_file = _CheckedFiles(self.cache_path, name, tag, stamp)
+        self.ledger = Path(self.cache_path, f"{name}{tag}.nbi.spent")
+
+
+class _Debt:
+    """The time that one kernel has spent in the interpreter, in this run and earlier ones."""
+
+    def __init__(self, compiled: Any) -> None:
+        self._ledger: Path | None = getattr(compiled._cache, "ledger", None)  # noqa: SLF001
+        self.price = _SECONDS_A_BYTE * sum(len(k.py_func.__code__.co_code) for k in _used(compiled))
+        self.spent = 0.0
+        if self._ledger:
+            with suppress(OSError, ValueError):
+                self.spent = float(self._ledger.read_bytes())
+            # Loading compiled code is always the quickest.
+            if self._ledger.with_suffix("").exists():
+                self.spent = self.price
+
+    def save(self) -> None:
+        if self._ledger and not self._ledger.with_suffix("").exists():
+            with suppress(OSError):
+                self._ledger.write_text(f"{self.spent:.4f}")
+
+
+def _used(compiled: Any) -> set[Any]:
+    """This kernel and all that it calls."""
+    return {compiled}.union(*map(_used, filter(is_jitted, globals_of(compiled).values())))
+
+
+_debts: ContextVar[dict[Any, _Debt] | None] = ContextVar("debts", default=None)
+
+
+@contextmanager
+def compiling_only_what_pays() -> Iterator[None]:
+    """In this block and thread, run kernels that are not in the cache as Python.
+
+    A kernel is compiled once that has taken, over all runs, as long as compiling it will.
+    """
+    debts: dict[Any, _Debt] = {}
+    token = _debts.set(debts)
+    try:
+        yield
+    finally:
+        _debts.reset(token)
+        for debt in debts.values():
+            debt.save()
+
+
+def _choose(compiled: Any, compile_for: Callable[..., Any], *arguments: Any) -> Callable[..., Any]:
+    """The function to call on arguments for which the kernel has no code in memory."""
+    debts = _debts.get()
+    if debts is None or sum(a.nbytes for a in arrays_in(arguments)) > _MOST_INTERPRETED_BYTES:
+        return compile_for(*arguments)
+    debt = debts.get(compiled) or debts.setdefault(compiled, _Debt(compiled))
+
+    def run(*arguments: Any) -> Any:
+        start = time.thread_time()
+        try:
+            result = interpret(compiled, arguments, debt.price - debt.spent)
+        except Exception:
+            # Out of time, or the source does what only compiled code can. Its own errors recur.
+            debt.spent = debt.price
+        else:
+            debt.spent += time.thread_time() - start
+            return result
+        return compiled(*arguments)
+
+    return run if debt.spent < debt.price else compile_for(*arguments)
 
 
 def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
@@ -83,4 +160,8 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     with suppress(RuntimeError):
         # What `cache=True` does; numba has no public way to choose the class.
         compiled._cache = _KernelCache(function)  # noqa: SLF001, RUF100
+    # With NUMBA_DISABLE_JIT there is only the plain function.
+    if compiled is not function:
+        # numba calls this only when it lacks the code, so compiled calls cost nothing more.
+        compiled._compile_for_args = partial(_choose, compiled, compiled._compile_for_args)  # noqa: SLF001
     return compiled

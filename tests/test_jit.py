@@ -7,10 +7,11 @@ import subprocess
 import sys
 
 import numba
+import numpy as np
 import pytest
 from numba.core.caching import IndexDataCacheFile
 
-from sktdt import _jit
+from sktdt import _interpreter, _jit
 
 SOURCE = """
 from sktdt._jit import kernel
@@ -18,6 +19,17 @@ from sktdt._jit import kernel
 @kernel
 def double(x):
     return 2 * x
+
+@kernel
+def count_up(counts, n):
+    for _ in range(n):
+        for place in range(len(counts)):
+            counts[place] += 1
+
+@kernel
+def count_and_sum(counts):
+    counts[0] += 1
+    return counts.sum()
 """
 
 
@@ -28,9 +40,9 @@ def start(tmp_path, monkeypatch):
     (tmp_path / "doubling.py").write_text(SOURCE)
     monkeypatch.syspath_prepend(tmp_path)
 
-    def define():
+    def define(name="double"):
         sys.modules.pop("doubling", None)
-        return importlib.import_module("doubling").double
+        return getattr(importlib.import_module("doubling"), name)
 
     yield define
     sys.modules.pop("doubling", None)
@@ -85,7 +97,8 @@ def test_without_a_writable_folder_nothing_is_cached(start, monkeypatch):
 def test_a_change_in_another_file_recompiles_and_leaves_no_old_files(tmp_path):
     package, cache = tmp_path / "package", tmp_path / "cache"
     (package / "inner").mkdir(parents=True)
-    shutil.copy(_jit.__file__, package)
+    for module in (_jit, _interpreter):
+        shutil.copy(module.__file__, package)
     imports = "from package._jit import kernel\nfrom package.inner.constants import FACTOR\n"
     (package / "scaling.py").write_text(imports + "scale = kernel(lambda x: FACTOR * x)")
     script = "from package.scaling import scale; print(scale(1), len(scale.stats.cache_hits))"
@@ -98,3 +111,43 @@ def test_a_change_in_another_file_recompiles_and_leaves_no_old_files(tmp_path):
 
     assert [run(2), run(2), run(3)] == [["2", "0"], ["2", "1"], ["3", "0"]]
     assert sorted(path.suffix for path in cache.rglob("*.nb*")) == [".nbc", ".nbi"]
+
+
+def is_compiled_for_small_work(kernel):
+    with _jit.compiling_only_what_pays():
+        assert kernel(21) == 42
+    return bool(kernel.signatures)
+
+
+def test_small_work_is_interpreted_until_the_code_is_in_the_cache(start, monkeypatch):
+    monkeypatch.setattr(_jit, "_SECONDS_A_BYTE", 1.0)
+    assert not is_compiled_for_small_work(start())
+    assert not is_cached(start())
+    assert is_compiled_for_small_work(start())
+
+
+def test_the_time_of_earlier_runs_counts_towards_compiling(start, monkeypatch):
+    seconds = iter(range(1000))
+    monkeypatch.setattr(_jit.time, "thread_time", lambda: next(seconds))
+    monkeypatch.setattr(_jit, "_SECONDS_A_BYTE", 5 / len(start().py_func.__code__.co_code))
+    compiled = [is_compiled_for_small_work(start()) for _ in range(5)]
+    assert compiled == [False, False, False, True, True]
+
+
+def test_a_long_call_is_taken_back_and_compiled(start):
+    count_up, counts = start("count_up"), np.zeros(100, np.int64)
+    with _jit.compiling_only_what_pays():
+        count_up(counts, 10**6)
+    assert count_up.signatures
+    assert (counts == 10**6).all()
+
+
+def test_what_the_interpreter_lacks_is_taken_back_and_compiled(start):
+    with _jit.compiling_only_what_pays():
+        assert start("count_and_sum")(np.ones(3)) == 4
+
+
+def test_without_a_writable_folder_small_work_is_still_interpreted(start, monkeypatch):
+    monkeypatch.setattr(_jit, "_SECONDS_A_BYTE", 1.0)
+    monkeypatch.setattr("numba.core.caching.CacheImpl._locator_classes", [])
+    assert not is_compiled_for_small_work(start())

@@ -10,8 +10,10 @@ from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
+from numba.extending import is_jitted
 
 import sktdt
+from sktdt._interpreter import globals_of
 
 ROOT = Path(sktdt.__file__).parent
 TREES = {path: ast.parse(path.read_bytes()) for path in [*ROOT.rglob("*.py"), *ROOT.rglob("*.pyi")]}
@@ -58,6 +60,44 @@ def test_no_package_imports_anothers_private_modules():
         f"{path.relative_to(ROOT)}: {name}"
         for path, tree in TREES.items()
         for name in private_imports(tree, ".".join(path.parent.relative_to(ROOT.parent).parts))
+    ]
+    assert not found
+
+
+def borrowed(tree, package):
+    """The names that a module imports from other folders, or computes from those."""
+    names = set()
+    for node in tree.body:
+        if isinstance(node, ast.ImportFrom):
+            source = resolve_name("." * node.level + (node.module or ""), package)
+            if source.split(".")[0] == "sktdt" and source.split(".")[:2] != package.split(".")[:2]:
+                names |= {alias.asname or alias.name for alias in node.names}
+        elif isinstance(node, ast.Assign) and names_in(node.value) & (names - {"kernel"}):
+            names |= names_in(*node.targets)
+    return names
+
+
+def names_in(*trees):
+    return {node.id for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Name)}
+
+
+def test_borrowed_names_are_recognised():
+    code = "from ..text import A\nfrom ._rows import B\nfrom math import e\nC, D = A, 1\nE = B"
+    assert borrowed(ast.parse(code), "sktdt.detection") == {"A", "C", "D"}
+
+
+@pytest.mark.parametrize("package", PACKAGES)
+def test_no_kernel_takes_anything_from_another_folder(package):
+    """Its cache would outlive a change there."""
+    paths = list((ROOT / package).glob("_[!_]*.py"))
+    # A name may be handed on by another module of the folder.
+    foreign = set().union(*(borrowed(TREES[path], f"sktdt.{package}") for path in paths))
+    found = [
+        f"{path.name}: {kernel.__name__} takes {name}"
+        for path in paths
+        for kernel in vars(importlib.import_module(f"sktdt.{package}.{path.stem}")).values()
+        if is_jitted(kernel)
+        for name in globals_of(kernel).keys() & foreign
     ]
     assert not found
 

@@ -27,13 +27,14 @@ def demo() -> None:
     frame.show(f"The sample: {len(news)} fictional, model-written articles.")
 
     _heading("1. Detect the stories", "sktdt detect FILE -o stories.csv")
-    detector = StoryDetector().fit(news)
+    articles = StoryDetector().prepare(news)
+    detector = StoryDetector().fit(articles)
     stories = detector.stories()
     frame.show(f"{count(len(stories), 'story', 'stories')}. The largest:\n")
     frame.show(largest_stories(stories, 5))
 
     _heading("2. Follow one from its first two articles", "sktdt track FILE --seed ID ID")
-    _track(news)
+    _track(news, articles)
 
     _heading("3. Tell its kind, and what comes next", "sktdt classify stories.csv")
     _classify(news)
@@ -48,12 +49,13 @@ def _heading(title: str, command: str) -> None:
     frame.show(f"\n{title}\n   $ {command}\n")
 
 
-def _track(news: Any) -> None:
+def _track(news: Any, articles: Any) -> None:
     from .. import StoryTracker
 
     is_seed = news["story"] == STORY
     start = is_seed[is_seed].index[1] + 1
-    timeline = StoryTracker().fit(news[:start], is_seed[:start]).track(news[start:])
+    history, stream = articles.take(news.index[:start]), articles.take(news.index[start:])
+    timeline = StoryTracker().fit(history, is_seed[:start]).track(stream)
     frame.show(timeline_by_date(timeline, news["id"][timeline["article"]].tolist()))
 
 

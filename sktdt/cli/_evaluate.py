@@ -53,7 +53,7 @@ def evaluate(
     check_paths(reads=[file], writes=[output])
     articles = open_articles(file, reader)
     stories = articles.column(story_column, "--story-column")
-    announce_compiling()
+    announce_compiling(is_large=True)
     from ..io import write_table
     from ..model_selection import compare_methods
 

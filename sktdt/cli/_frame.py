@@ -153,7 +153,9 @@ def open_articles(files: str | Sequence[str], reader: dict[str, Any]) -> "Articl
 
     with progress("Reading") as advance:
         articles = ArticleFile(files, progress=advance, **reader)
-    return click.get_current_context().with_resource(articles)
+    context = click.get_current_context()
+    context.meta["is_large"] = len(articles) > 500 or articles.n_characters > 300_000
+    return context.with_resource(articles)
 
 
 @contextmanager
@@ -167,9 +169,11 @@ def progress(label: str, total: int | None = None) -> Iterator[Callable[[int], o
         yield bar.update
 
 
-def announce_compiling() -> None:
-    """Say so, once, if this command has to compile a kernel that is not in the cache."""
+def announce_compiling(is_large: bool = False) -> None:
+    """Say so, once, if a kernel has to be compiled. A small job runs most of them as Python."""
     from numba.core import event
+
+    from .._jit import compiling_only_what_pays
 
     class Announcer(event.Listener):
         said = False
@@ -177,13 +181,15 @@ def announce_compiling() -> None:
         def on_start(self, _: event.Event) -> None:
             if not self.said:
                 self.said = True
-                note("Compiling for this machine. Only the first run has to wait for this.")
+                note("Compiling for this machine. Later runs reuse the code.")
 
         def on_end(self, _: event.Event) -> None:
             pass
 
-    listening = event.install_listener("numba:compile", Announcer())
-    click.get_current_context().with_resource(listening)
+    context = click.get_current_context()
+    context.with_resource(event.install_listener("numba:compile", Announcer()))
+    if not (is_large or context.meta.get("is_large")):
+        context.with_resource(compiling_only_what_pays())
 
 
 def show(text: str, err: bool = False) -> None:

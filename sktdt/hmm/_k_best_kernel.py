@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._jit import kernel
-from ._vector import LANES, Pointer, at, load, maximum, spread, store
+from ._vector import LANES, Pointer, at, inlined, load, maximum, spread, store
 
 # A partial path is a score and these links: the path that it extends, that path's last state, the
 # next path of its own list, and where its list keeps the unused head of each list before it.
@@ -43,7 +43,7 @@ class PathTables(NamedTuple):
     chain: np.ndarray
 
 
-@kernel(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+@inlined
 def _best_head(
     scores: Pointer, heads: Pointer, gains: Pointer, n: int, last: bool
 ) -> tuple[float, int]:

@@ -14,18 +14,21 @@ import math
 import numpy as np
 
 from .._jit import kernel
-from ._layout import Block, PaddedModel, SortedSequences, SweepResults, SweepSpace
+from ._layout import LEAST_PREDICTION, Block, PaddedModel, SortedSequences, SweepResults, SweepSpace
+from ._long_kernels import LONG, long_best_path, long_log_likelihood
 from ._vector import (
     LANES,
     Pointer,
     Vector,
     at,
     greatest,
+    inlined,
     last_equal,
     least,
     load,
     maximum,
     minimum,
+    multiply_add,
     spread,
     store,
     total,
@@ -34,20 +37,17 @@ from ._vector import (
 BLOCK = 16
 SCORE, FILTER, SMOOTH = range(3)
 # numba compiles a function anew for each plain int constant that it is called with.
-_SUM, _ADD_TO, _MAX = np.arange(3)
+_SUM, _UNFUSED_SUM, _ADD_TO, _MAX = np.arange(4)
 _ONE, _NARROW = np.int64(1), np.int64(LANES)
 _RESCALE_EVERY = 4
 
 # What is lost lies below 1e-308. These bounds keep its effect below 1e-28 of the result.
 _LEAST_STEP = 1e-50
-_LEAST_PREDICTION = 1e-180
 _LEAST_LOG_LIKELIHOOD = -640.0
 _GREATEST_BACKWARD = 1e230
 
-_inlined = kernel(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
-
-@_inlined
+@inlined
 def _product(
     left: Pointer,
     steps: tuple[int, int],
@@ -77,30 +77,35 @@ def _product(
                 d = load(out, cell + 3 * width) if how == _ADD_TO else empty
                 for k in range(n_terms):
                     column = load(right, k * width + lane)
-                    a = _combine(a, left[term], column, how)
-                    b = _combine(b, left[term + row_step], column, how)
-                    c = _combine(c, left[term + 2 * row_step], column, how)
-                    d = _combine(d, left[term + 3 * row_step], column, how)
+                    a = _combine(a, left[term], column, how, width)
+                    b = _combine(b, left[term + row_step], column, how, width)
+                    c = _combine(c, left[term + 2 * row_step], column, how, width)
+                    d = _combine(d, left[term + 3 * row_step], column, how, width)
                     term += term_step
                 store(out, cell + width, b)
                 store(out, cell + 2 * width, c)
                 store(out, cell + 3 * width, d)
             else:
                 for k in range(n_terms):
-                    a = _combine(a, left[term + k * term_step], load(right, k * width + lane), how)
+                    a = _combine(
+                        a, left[term + k * term_step], load(right, k * width + lane), how, width
+                    )
             store(out, cell, a)
             lane += LANES
         row += 4 if four else 1
 
 
-@_inlined
-def _combine(so_far: Vector, factor: float, column: Vector, how: int) -> Vector:
+@inlined
+def _combine(so_far: Vector, factor: float, column: Vector, how: int, width: int) -> Vector:
     if how == _MAX:
         return maximum(so_far, spread(factor) + column)
-    return so_far + spread(factor) * column
+    # The interpreter cannot round as a fused operation does. It runs small models, and filters.
+    if width == LANES or how == _UNFUSED_SUM:
+        return so_far + spread(factor) * column
+    return multiply_add(spread(factor), column, so_far)
 
 
-@_inlined
+@inlined
 def _forward(
     model: PaddedModel, block: Block, work: SweepSpace, width: int, mode: int, out: Pointer
 ) -> tuple[int, bool]:
@@ -127,7 +132,11 @@ def _forward(
         rows = at(lattice, row * width)
         if t:
             shape = (active, n_states, width)
-            _product(at(lattice, before * width), (width, _ONE), at(trans, 0), rows, shape, _SUM)
+            earlier, steps = at(lattice, before * width), (width, _ONE)
+            if width != LANES and mode == FILTER:
+                _product(earlier, steps, at(trans, 0), rows, shape, _UNFUSED_SUM)
+            else:
+                _product(earlier, steps, at(trans, 0), rows, shape, _SUM)
         due = mode == FILTER or t % _RESCALE_EVERY == 0
         for b in range(active):
             emitted = at(table, symbols[firsts[b] + t] * width)
@@ -152,10 +161,10 @@ def _forward(
         before, row = row, (row + active if keep else BLOCK - row)
     for b in range(size):
         out[b] += math.log(products[b])
-    return row, least(least_prediction) >= _LEAST_PREDICTION
+    return row, least(least_prediction) >= LEAST_PREDICTION
 
 
-@_inlined
+@inlined
 def _backward(
     model: PaddedModel, block: Block, work: SweepSpace, width: int, row: int, weights: Pointer
 ) -> bool:
@@ -201,7 +210,7 @@ def _backward(
     return total(bound) < _GREATEST_BACKWARD
 
 
-@_inlined
+@inlined
 def _collect(
     block: Block,
     work: SweepSpace,
@@ -228,7 +237,7 @@ def _collect(
             row += 1
 
 
-@_inlined
+@inlined
 def _sweep(
     model: PaddedModel,
     batch: SortedSequences,
@@ -242,7 +251,15 @@ def _sweep(
     log_likelihoods, prefixes, targets, states, start_counts, trans_counts = results
     trans = model.trans
     for first in blocks:
-        size = min(BLOCK, len(lengths) - first)
+        end = min(first + BLOCK, len(lengths))
+        while mode == SCORE and width == LANES and first < end and lengths[first] >= LONG:
+            alone = long_log_likelihood(model, at(symbols, firsts[first]), lengths[first])
+            if math.isnan(alone):
+                break
+            log_likelihoods[first], first = alone, first + 1
+        size = end - first
+        if not size:
+            continue
         block = (at(symbols, 0), at(firsts, first), at(lengths, first), size)
         out = at(log_likelihoods, first)
         n_rows, mixed = _forward(model, block, work, width, mode, out)
@@ -287,7 +304,7 @@ def sweep(
         _sweep(model, batch, blocks, work, width, mode, results)
 
 
-@_inlined
+@inlined
 def _best_block(
     model: PaddedModel,
     block: Block,
@@ -355,7 +372,15 @@ def best_paths(
     symbols, firsts, lengths, _ = batch
     width = len(model.start)
     for first in blocks:
-        size = min(BLOCK, len(lengths) - first)
+        end = min(first + BLOCK, len(lengths))
+        # Both ways give the same bits, and a fuller block is the quicker.
+        while width == LANES and 0 < end - first <= 4 and lengths[first] >= LONG:
+            steps, states = at(symbols, firsts[first]), at(path, firsts[first])
+            log_probs[first] = long_best_path(model, steps, lengths[first], states, len(path) > 0)
+            first += 1
+        size = end - first
+        if not size:
+            continue
         block = (at(symbols, 0), at(firsts, first), at(lengths, first), size)
         if width == LANES:
             _best_block(model, block, lattice, _NARROW, at(log_probs, first), path)

@@ -6,6 +6,9 @@ import numpy as np
 
 from ._vector import LANES, Pointer
 
+# What scaling loses lies below 1e-308, and cannot show while every state is predicted above this.
+LEAST_PREDICTION = 1e-180
+
 
 class PaddedModel(NamedTuple):
     """A model's arrays, each row padded to whole vectors. `reverse` is `trans` transposed."""
@@ -23,7 +26,7 @@ class PaddedModel(NamedTuple):
         model.start[:n], model.table[:, :n] = start, table
         model.trans[:, :n], model.reverse[:, :n] = trans, trans.T
         # Padding is always reached and never emits, so it does not look like a vanishing state.
-        model.trans[:, n:] = 1.0
+        model.trans[:, n:] = model.reverse[:, n:] = 1.0
         return model
 
     def logarithms(self) -> "PaddedModel":

@@ -8,11 +8,16 @@ import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
+from numba.core import cgutils
 from numba.core.base import BaseContext
 from numba.core.typing import Context, Signature
 from numba.extending import models, overload, register_model
+
+from .._interpreter import STAND_INS
+from .._jit import kernel
 
 # numba's annotations count the typing context as an argument, which callers do not pass.
 intrinsic: Callable[..., Any] = extending.intrinsic
@@ -22,6 +27,9 @@ Pointer: TypeAlias = Any
 Vector: TypeAlias = Any
 # A signature, and the function that writes the code for it.
 _Typed: TypeAlias = tuple[Signature, Callable[..., ir.Value]]
+
+# For kernels that only other kernels call.
+inlined = kernel(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 LANES = 8
 _IR_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
@@ -46,12 +54,19 @@ def _shuffle(builder: ir.IRBuilder, vector: ir.Value, lanes: list[int]) -> ir.Va
     return builder.shuffle_vector(vector, vector, ir.VectorType(_IR_INDEX, len(lanes))(lanes))
 
 
+def _repeat(builder: ir.IRBuilder, values: list[ir.Value]) -> ir.Value:
+    vector = _IR_VECTOR(ir.Undefined)
+    for lane, value in enumerate(values):
+        vector = builder.insert_element(vector, value, _IR_INDEX(lane))
+    return _shuffle(builder, vector, [lane % len(values) for lane in range(LANES)])
+
+
 def _add(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
-    return builder.fadd(a, b, flags=["contract"])
+    return builder.fadd(a, b)
 
 
 def _multiply(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
-    return builder.fmul(a, b, flags=["contract"])
+    return builder.fmul(a, b)
 
 
 def _larger(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
@@ -112,14 +127,65 @@ def last_equal(typing: Context, a: types.Type, b: types.Type) -> _Typed:
 
 
 @intrinsic
+def multiply_add(typing: Context, a: types.Type, b: types.Type, c: types.Type) -> _Typed:
+    """a * b + c, rounded once if the processor can."""
+
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: list[ir.Value]
+    ) -> ir.Value:
+        kind, name = ir.FunctionType(_IR_VECTOR, [_IR_VECTOR] * 3), f"llvm.fmuladd.v{LANES}f64"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+    return _VECTOR(_VECTOR, _VECTOR, _VECTOR), generate
+
+
+@intrinsic
+def where_greater(
+    typing: Context, a: types.Type, b: types.Type, then: types.Type, otherwise: types.Type
+) -> _Typed:
+    """`then` in the lanes where a > b, and `otherwise` in the rest."""
+
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: list[ir.Value]
+    ) -> ir.Value:
+        return builder.select(builder.fcmp_ordered(">", *args[:2]), *args[2:])
+
+    return _VECTOR(_VECTOR, _VECTOR, _VECTOR, _VECTOR), generate
+
+
+@intrinsic
+def as_bytes(typing: Context, vector: types.Type) -> _Typed:
+    """Whole numbers below 128 as the bytes of one integer, the first lane lowest."""
+
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: list[ir.Value]
+    ) -> ir.Value:
+        numbers = builder.fptosi(args[0], ir.VectorType(ir.IntType(8), LANES))
+        return builder.bitcast(numbers, ir.IntType(64))
+
+    return types.int64(_VECTOR), generate
+
+
+@intrinsic
+def alternate(typing: Context, vector: types.Type, i: types.Type, j: types.Type) -> _Typed:
+    """A vector with lane i's value in the even lanes, and lane j's in the odd ones."""
+
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: list[ir.Value]
+    ) -> ir.Value:
+        return _repeat(builder, [builder.extract_element(args[0], lane) for lane in args[1:]])
+
+    return _VECTOR(_VECTOR, types.intp, types.intp), generate
+
+
+@intrinsic
 def spread(typing: Context, value: types.Type) -> _Typed:
     """A vector with `value` in every lane."""
 
     def generate(
         context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: list[ir.Value]
     ) -> ir.Value:
-        vector = builder.insert_element(_IR_VECTOR(ir.Undefined), args[0], _IR_INDEX(0))
-        return _shuffle(builder, vector, [0] * LANES)
+        return _repeat(builder, args)
 
     return _VECTOR(types.float64), generate
 
@@ -165,3 +231,46 @@ def store(typing: Context, pointer: types.Type, offset: types.Type, vector: type
         return context.get_dummy_value()
 
     return types.none(types.CPointer(types.float64), types.intp, _VECTOR), generate
+
+
+class _PythonPointer:
+    """A pointer for the interpreter, in which a vector is an array."""
+
+    def __init__(self, array: np.ndarray, offset: int) -> None:
+        self.cells, self.start = np.asarray(array).ravel(), offset
+
+    def __getitem__(self, offset: int) -> Any:
+        return self.cells.item(self.start + offset)
+
+    def __setitem__(self, offset: int, value: float) -> None:
+        self.cells[self.start + offset] = value
+
+    def load(self, offset: int) -> np.ndarray:
+        return self.cells[self.start + offset : self.start + offset + LANES].copy()
+
+    def store(self, offset: int, vector: np.ndarray) -> None:
+        self.cells[self.start + offset : self.start + offset + LANES] = vector
+
+
+def _python_total(vector: np.ndarray) -> float:
+    a, b, c, d, e, f, g, h = vector.tolist()
+    return float(((a + e) + (c + g)) + ((b + f) + (d + h)))
+
+
+STAND_INS.update(
+    {
+        at: _PythonPointer,
+        load: _PythonPointer.load,
+        store: _PythonPointer.store,
+        spread: lambda value: np.array([value] * LANES, np.float64),
+        maximum: lambda a, b: np.where(a > b, a, b),
+        minimum: lambda a, b: np.where(a < b, a, b),
+        where_greater: lambda a, b, then, otherwise: np.where(a > b, then, otherwise),
+        alternate: lambda vector, i, j: vector[[i, j] * (LANES // 2)],
+        as_bytes: lambda vector: int.from_bytes(vector.astype(np.int8), "little"),
+        total: _python_total,
+        least: lambda vector: min(vector.tolist()),
+        greatest: lambda vector: max(vector.tolist()),
+        last_equal: lambda a, b: max(np.flatnonzero(a == b).tolist(), default=-1),
+    }
+)
