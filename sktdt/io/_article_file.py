@@ -182,19 +182,34 @@ class ArticleFile:
         DataFrame
         """
         rows = list(self.rows(positions))
-        prose = prose_columns(self._header, self.roles)
+        titles, texts = self.prose(rows)
         columns: dict[str, Any] = {}
         if "id" in self.roles:
             columns["id"] = [as_label(row.get(self.roles["id"])) for row in rows]
         if "title" in self.roles:
-            columns["title"] = [as_prose(row.get(self.roles["title"])) for row in rows]
-        columns["text"] = [as_prose(row.get(first_filled(row, prose))) for row in rows]
+            columns["title"] = titles
+        columns["text"] = texts
         # Python's own strings: Arrow's would be a copy.
         frame = pd.DataFrame(columns, dtype=object)
         if self.dates is not None:
             dates = self.dates if positions is None else self.dates[positions]
             frame.insert(int("id" in columns), "date", dates)
         return frame
+
+    def prose(self, rows: Sequence[Row]) -> tuple[list[str], list[str]]:
+        """The titles and texts of some of the `rows`, as in `frame`.
+
+        Parameters
+        ----------
+        rows : list of dict
+
+        Returns
+        -------
+        titles, texts : list of str
+        """
+        columns, title = prose_columns(self._header, self.roles), self.roles.get("title")
+        titles = [as_prose(row.get(title)) if title else "" for row in rows]
+        return titles, [as_prose(row.get(first_filled(row, columns))) for row in rows]
 
     def ids(self, positions: Iterable[int] | None = None) -> list[str]:
         """The ids of these rows, or of all, as text; with no id column, their numbers from 1.
