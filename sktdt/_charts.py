@@ -20,10 +20,10 @@ def usual_span(days: np.ndarray) -> tuple[float, float]:
 
 def _last_usual(days: np.ndarray) -> float:
     n = len(days)
-    most = max(n // 4, int(n > 2))
+    most = n // 3
     beyond = np.arange(most, 0, -1)
     inside = days[n - 1 - beyond]
-    # The stretch starts at the lower quartile, clear of any wild dates at the other end.
+    # The stretch leaves out the first third, to be clear of any wild dates at the other end.
     least_gap = np.maximum(2 * (inside - days[most]), _TWENTY_YEARS * beyond / n)
     ends = inside[days[n - beyond] - inside > least_gap]
     return float(ends[0] if len(ends) else days[-1])

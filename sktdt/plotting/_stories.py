@@ -14,7 +14,7 @@ from ..io import parse_dates
 from ..metrics import check_lengths, encode_stories
 from ..text import as_articles
 from ._models import last_step
-from ._style import MUTED, color, literal, prepare_axes, shorten, time_axis
+from ._style import MUTED, color, literal, prepare_axes, rein_in, shorten, time_axis
 
 _DOTS_PER_LANE = 120
 
@@ -22,8 +22,8 @@ _DOTS_PER_LANE = 120
 class StoriesDisplay:
     """The largest stories over time: a lane for each story and a dot for each article.
 
-    Articles that fall together share a larger dot. Make one with :meth:`from_estimator` or
-    :meth:`from_predictions`.
+    Articles that fall together share a larger dot, and a date far from all others is drawn at the
+    side. Make one with :meth:`from_estimator` or :meth:`from_predictions`.
 
     Parameters
     ----------
@@ -135,15 +135,18 @@ class StoriesDisplay:
         times = np.arange(len(codes)) if self.dates is None else date2num(parse_dates(self.dates))
         check_lengths(labels=codes, dates=times)
         articles = pd.DataFrame({"story": codes, "time": times})[codes >= 0]
-        lanes = articles.groupby("story")["time"].agg(["size", "min", "max"])
-        lanes = lanes.nlargest(n_stories, "size").sort_values("min", kind="stable")
+        largest = articles.groupby("story").size().nlargest(n_stories).index
+        articles = articles[articles["story"].isin(largest)].copy()
+        ax = prepare_axes(ax, 10, 0.9 + 0.3 * len(largest))
+        if self.dates is not None:
+            articles["time"] = rein_in(ax, articles["time"].to_numpy(), times)
+        lanes = articles.groupby("story")["time"].agg(["size", "min", "max"]).loc[largest]
+        lanes = lanes.sort_values("min", kind="stable")
         articles["lane"] = lanes.index.get_indexer(articles["story"])
-        articles = articles[articles["lane"] >= 0]
         step = (lanes["max"].max() - lanes["min"].min()) / _DOTS_PER_LANE or 1
         dots = articles.groupby(["lane", articles["time"] // step])["time"].agg(["mean", "size"])
         dot_lanes, rows = dots.index.get_level_values("lane"), np.arange(len(lanes))
 
-        ax = prepare_axes(ax, 10, 0.9 + 0.3 * len(lanes))
         ax.hlines(rows, lanes["min"], lanes["max"], color=MUTED, alpha=0.5, linewidth=1, zorder=1)
         areas = 30 + 220 * (dots["size"] - 1) / max(dots["size"].max() - 1, 7)
         self.scatter_ = ax.scatter(

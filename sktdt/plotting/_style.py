@@ -8,10 +8,13 @@ from typing import Any
 
 import matplotlib as mpl
 import matplotlib.pyplot as plt
+import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, num2date
 from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.ticker import MaxNLocator
+
+from .._charts import usual_span
 
 # One for each stage of the pretrained tagger.
 _COLORS = (
@@ -75,6 +78,32 @@ def time_axis(ax: Axes, dated: bool) -> None:
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
         ax.set_xlabel("Article")
     ax.grid(axis="x", color=MUTED, alpha=0.2)
+
+
+def rein_in(ax: Axes, days: np.ndarray, all_days: np.ndarray) -> np.ndarray:
+    """Where to draw `days`: those that are wild among `all_days` go on a dated line at the side."""
+    first, last = usual_span(all_days)
+    usual = days[(days >= first) & (days <= last)]
+    if not len(usual):
+        return days
+    margin = 0.06 * (np.ptp(usual) or 1)
+    left, right = usual.min() - margin, usual.max() + margin
+    for wild, x, side in ((days[days < first], left, "left"), (days[days > last], right, "right")):
+        if dates := sorted({date.date().isoformat() for date in num2date(wild)}):
+            label = " to ".join(dict.fromkeys([dates[0], dates[-1]]))
+            ax.axvline(x, color=MUTED, linestyle=":", linewidth=1, zorder=1)
+            ax.annotate(
+                f"← {label}" if side == "left" else f"{label} →",
+                (x, 1),
+                (0, 3),
+                xycoords=ax.get_xaxis_transform(),
+                textcoords="offset points",
+                ha=side,
+                color=MUTED,
+                fontsize="small",
+                **literal(),
+            )
+    return np.where(days < first, left, np.where(days > last, right, days))
 
 
 def add_legend(ax: Axes, handles: list[Any], labels: list[str], **options: Any) -> None:

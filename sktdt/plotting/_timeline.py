@@ -1,17 +1,20 @@
 """One tracked story's timeline."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
 from matplotlib.dates import date2num
+from matplotlib.lines import Line2D
 from sklearn.base import BaseEstimator
 
+from .._charts import DOUBTFUL_BELOW
 from ..tracking import deciding_column
 from ._models import choose, last_step
-from ._style import MUTED, add_legend, color, prepare_axes, shorten, time_axis
+from ._style import MUTED, add_legend, color, prepare_axes, rein_in, shorten, time_axis
 
 _COLUMNS = {"story", "article", "date", "headline", "score", "phase", "phase_name"}
 # Seeds have no score, so they sit in a strip that takes this share of the height.
@@ -21,8 +24,9 @@ _SEED_STRIP = 0.1
 class TimelineDisplay:
     """One story's articles over time, by stage, with their probabilities and the threshold.
 
-    A story with no stages is drawn by phase. The paper's gate gives no probability, so its scores
-    are drawn. Make one with :meth:`from_estimator` or :meth:`from_predictions`.
+    Doubtful articles, with a probability below 0.5, are hollow. A date far from all others is drawn
+    at the side. A story with no stages is drawn by phase. The paper's gate gives no probability, so
+    its scores are drawn. Make one with :meth:`from_estimator` or :meth:`from_predictions`.
 
     Parameters
     ----------
@@ -66,7 +70,12 @@ class TimelineDisplay:
 
     @classmethod
     def from_estimator(
-        cls, tracker: BaseEstimator, *, story: Hashable = None, ax: Axes | None = None
+        cls,
+        tracker: BaseEstimator,
+        *,
+        story: Hashable = None,
+        ax: Axes | None = None,
+        show_doubtful: bool = True,
     ) -> Self:
         """Draw all that a :class:`~sktdt.StoryTracker` has tracked, and what it rejected.
 
@@ -76,6 +85,8 @@ class TimelineDisplay:
         story : optional
             The story's name, if the tracker follows several.
         ax : matplotlib.axes.Axes, optional
+        show_doubtful : bool, default=True
+            False leaves out the articles with a probability below 0.5.
 
         Returns
         -------
@@ -89,27 +100,30 @@ class TimelineDisplay:
         for name, values in (("score", tracker.scores_), ("probability", tracker.probabilities_)):
             rejected[name] = np.reshape(values, (len(rejected), -1))[:, column]
         rejected = rejected.drop(timeline["article"]).dropna(subset="score")
-        return cls(timeline, tracker.threshold_, rejected).plot(ax)
+        return cls(timeline, tracker.threshold_, rejected).plot(ax, show_doubtful=show_doubtful)
 
     @classmethod
     def from_predictions(
         cls,
         timeline: pd.DataFrame,
         *,
-        threshold: float | None = None,
+        threshold: float | Mapping[Any, float] | None = None,
         story: Hashable = None,
         ax: Axes | None = None,
+        show_doubtful: bool = True,
     ) -> Self:
         """Draw the timeline that ``track`` returned.
 
         Parameters
         ----------
         timeline : pandas.DataFrame
-        threshold : float, optional
-            The tracker's ``threshold_``.
+        threshold : float, or mapping from story to float, optional
+            The tracker's ``threshold_``, or each story's own.
         story : optional
             The story's name, if the timeline has several.
         ax : matplotlib.axes.Axes, optional
+        show_doubtful : bool, default=True
+            False leaves out the articles with a probability below 0.5.
 
         Returns
         -------
@@ -119,14 +133,17 @@ class TimelineDisplay:
             raise ValueError("timeline must be rows of what a StoryTracker's track() returned.")
         stories = timeline["story"].unique()
         chosen = stories[choose("story", story, stories)]
-        return cls(timeline[timeline["story"] == chosen], threshold).plot(ax)
+        own = threshold.get(chosen) if isinstance(threshold, Mapping) else threshold
+        return cls(timeline[timeline["story"] == chosen], own).plot(ax, show_doubtful=show_doubtful)
 
-    def plot(self, ax: Axes | None = None) -> Self:
+    def plot(self, ax: Axes | None = None, *, show_doubtful: bool = True) -> Self:
         """Draw on `ax`, or on a new figure.
 
         Parameters
         ----------
         ax : matplotlib.axes.Axes, optional
+        show_doubtful : bool, default=True
+            False leaves out the articles with a probability below 0.5.
 
         Returns
         -------
@@ -135,28 +152,36 @@ class TimelineDisplay:
         measure = deciding_column(self.timeline, self.threshold)
         dated = bool(self.timeline["date"].notna().all())
 
-        def place(table: pd.DataFrame) -> pd.DataFrame:
-            times = date2num(table["date"].to_numpy()) if dated else table["article"]
-            return table.assign(time=times).sort_values("time", kind="stable")
-
-        story = place(self.timeline)
+        story = self.timeline.copy()
         story["is_seed"] = story["score"].isna() & (story.get("found_by", "seed") == "seed")
+        story["doubtful"] = (measure == "probability") & (story[measure] < DOUBTFUL_BELOW)
+        if not show_doubtful:
+            story = story[~story["doubtful"]]
+        if not len(story):
+            raise ValueError("There is nothing to draw: every article is doubtful.")
+        others = story[:0] if self.rejected is None else self.rejected
         # The legend needs two lines for each phase.
-        ax = prepare_axes(ax, 10, max(4.2, 1 + 0.42 * story["phase"].nunique()))
+        ax = prepare_axes(ax, 10, max(4.2, 1.2 + 0.42 * story["phase"].nunique()))
+        times = pd.concat(
+            [table["date" if dated else "article"] for table in (story, others)]
+        ).to_numpy()
+        if dated:
+            days = date2num(times)
+            times = rein_in(ax, days, days)
+        others = others.assign(time=times[len(story) :])
+        story = story.assign(time=times[: len(story)]).sort_values("time", kind="stable")
+
         entries: list[tuple[Any, str]] = []
         self.phases_ = []
         for phase, articles in story.groupby("phase"):
             scored = articles[~articles["is_seed"]]
-            style: dict[str, Any] = {
-                "color": color(phase),
-                "edgecolors": "white",
-                "linewidths": 0.6,
-                "zorder": 3,
-            }
-            self.phases_.append(ax.scatter(scored["time"], scored[measure], 55, **style))
-            name, headline = articles.iloc[0][["phase_name", "headline"]]
-            label = f"{phase + 1}. {shorten(name, 30)}\n{shorten(headline, 36)}"
-            entries.append((self.phases_[-1], label))
+            self.phases_.append(_draw_dots(ax, scored, measure, color(phase)))
+            # A doubtful article may be about something else, so it should not stand for its phase.
+            first = articles.iloc[articles["doubtful"].argmin()]
+            name, headline = shorten(first["phase_name"], 30), shorten(first["headline"], 36)
+            entries.append((_key(color(phase), color(phase)), f"{phase + 1}. {name}\n{headline}"))
+        if story["doubtful"].any():
+            entries.append((_key("none", MUTED), f"doubtful (below {DOUBTFUL_BELOW})"))
         _shade_phases(ax, story)
 
         self.seeds_ = self.rejected_ = self.threshold_line_ = None
@@ -170,8 +195,7 @@ class TimelineDisplay:
                 linewidths=0,
                 transform=ax.get_xaxis_transform(),
             )
-        if self.rejected is not None and len(self.rejected):
-            others = place(self.rejected)
+        if len(others):
             self.rejected_ = ax.scatter(
                 others["time"], others[measure], 9, MUTED, alpha=0.4, linewidths=0, rasterized=True
             )
@@ -192,6 +216,20 @@ class TimelineDisplay:
         add_legend(ax, handles, labels, loc="upper left", bbox_to_anchor=(1, 1), labelspacing=0.8)
         self.ax_, self.figure_ = ax, ax.figure
         return self
+
+
+def _draw_dots(ax: Axes, articles: pd.DataFrame, measure: str, tint: str) -> PathCollection:
+    """A dot for each article, hollow for a doubtful one."""
+    doubtful = articles["doubtful"].tolist()
+    dots = ax.scatter(articles["time"], articles[measure], 55, tint, zorder=3)
+    dots.set_facecolor(["none" if each else tint for each in doubtful])
+    dots.set_edgecolor([tint if each else "white" for each in doubtful])
+    dots.set_linewidth([1.4 if each else 0.6 for each in doubtful] or 0)
+    return dots
+
+
+def _key(face: str, edge: str) -> Line2D:
+    return Line2D([], [], linestyle="", marker="o", markerfacecolor=face, markeredgecolor=edge)
 
 
 def _add_seed_strip(ax: Axes) -> None:

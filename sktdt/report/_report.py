@@ -10,12 +10,14 @@ import jinja2
 import numpy as np
 import pandas as pd
 
+from .._charts import usual_span
 from .._validation import check_number
 from ..io import atomic_write
 
 TEXT_BUDGET = 10_000_000
 LANGUAGES = (None, "en", "ja")
 _SHORTEST_EXCERPT = 60
+_DAY = 86_400
 
 
 @dataclass(frozen=True, repr=False)
@@ -85,16 +87,32 @@ class Report:
         limit = _excerpt_length(np.fromiter(map(len, texts), int), text_budget)
         if limit is not None:
             texts = [text if len(text) <= limit else text[:limit] + "…" for text in texts]
+        articles = _columns(self.articles.drop(columns="text"))
+        span = None
+        if articles.get("date"):
+            span = [round(day * _DAY) for day in usual_span(np.divide(articles["date"], _DAY))]
+        related = pd.DataFrame() if self.related is None else self.related
         data = {
+            "title": self.title,
+            "language": self.language,
+            "limit": limit,
+            "span": span,
             "stories": _columns(self.stories),
-            "articles": _columns(self.articles.drop(columns="text")),
-            "threshold": self.threshold,
+            "articles": articles,
+            "related": _columns(related.filter(["name", "related", "shared"])),
+            "aliases": list(self.aliases.items()),
         }
         environment = jinja2.Environment(
             loader=jinja2.FunctionLoader(_source), autoescape=True, undefined=jinja2.StrictUndefined
         )
         return environment.get_template("page.html").render(
-            title=self.title, limit=limit, source=_source, data=_json(data), texts=_json(texts)
+            title=self.title,
+            language=self.language,
+            dated="date" in articles,
+            limit=limit,
+            source=_source,
+            data=_json(data),
+            texts=_json(texts),
         )
 
     def save(self, path: str | os.PathLike[str], *, text_budget: int = TEXT_BUDGET) -> None:
@@ -130,10 +148,12 @@ def _columns(table: pd.DataFrame) -> dict[str, list[Any]]:
     for name, values in table.items():
         if name == "date":
             values = values.astype("datetime64[s]").astype(np.int64)
-        elif name in ("stage", "kind", "next_stage"):
+        elif name in ("stage", "kind", "next_stage", "given_name"):
             values = values.astype(object).where(values.notna(), None)
         elif name in ("score", "probability"):
-            values = values.astype(object).where(np.isfinite(values), None)
+            values = values.round(4).astype(object).where(np.isfinite(values), None)
+        elif name in ("new_story", "doubtful"):
+            values = values.astype(int)
         columns[name] = values.tolist()
     return columns
 

@@ -90,6 +90,8 @@ def tracking_report(
         columns=["name", "headline", "keywords", "phases", "size", "elsewhere"],
         dtype=object,
     )
+    labels = timeline.drop_duplicates("order")["story"]
+    stories["given_name"] = plain([_given_name(label) for label in labels])
     stories["threshold"] = plain([own.get(name, common) for name in stories["name"]])
     return Report(
         "Tracked stories" if title is None else title,
@@ -99,6 +101,11 @@ def tracking_report(
         related=_sharing(timeline, stories["name"]),
         language=language,
     )
+
+
+def _given_name(label: Any) -> str | None:
+    """A story that the user did not name is a number or, on the command line, "story"."""
+    return label if isinstance(label, str) and label != "story" else None
 
 
 def _checked(threshold: Any) -> float | None:

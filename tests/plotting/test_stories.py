@@ -48,3 +48,11 @@ def test_a_detector_names_its_stories_by_headline():
 def test_bad_input(labels, dates, message):
     with pytest.raises(ValueError, match=message):
         StoriesDisplay.from_predictions(labels, dates)
+
+
+def test_wild_dates_are_drawn_at_the_sides():
+    dates = [f"2024-05-{day:02}" for day in range(1, 31)] + ["1970-01-01", "2204-05-03"]
+    display = StoriesDisplay.from_predictions([0, 1] * 16, dates)
+    left, right = display.ax_.get_xlim()
+    assert 29 < right - left < 40 and len(display.scatter_.get_offsets()) == 32
+    assert [text.get_text() for text in display.ax_.texts] == ["← 1970-01-01", "2204-05-03 →"]

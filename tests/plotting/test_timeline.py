@@ -58,3 +58,30 @@ def test_a_tracker_shows_the_chosen_story_and_what_it_rejected(columns):
     rejected = display.rejected_.get_offsets()[:, 1]
     assert rejected.max() <= tracker.threshold_ < accepted.min()
     assert sorted([*accepted, *rejected]) == sorted(tracker.probabilities_[21:, 1])
+
+
+def test_doubtful_articles_are_hollow_or_left_out(timeline):
+    timeline["probability"] = [1, 0.5, 0.49, 0.9]
+    display = TimelineDisplay.from_predictions(timeline, threshold={0: 0.3, 1: 0.8})
+    assert [dots.get_facecolors()[:, 3].tolist() for dots in display.phases_] == [[1], [0, 1]]
+    legend = [text.get_text() for text in display.ax_.get_legend().get_texts()]
+    assert legend[1:] == ["2. 逮捕・起訴\n起訴", "doubtful (below 0.5)", "threshold 0.3"]
+    display = TimelineDisplay.from_predictions(timeline, show_doubtful=False)
+    assert [dots.get_offsets()[:, 0].tolist() for dots in display.phases_] == [[8], [20]]
+    assert len(display.ax_.get_legend().get_texts()) == 2
+    with pytest.raises(ValueError, match="every article is doubtful"):
+        TimelineDisplay.from_predictions(timeline[2:3], show_doubtful=False)
+
+
+@pytest.mark.parametrize("wild", ["1970-01-01", "2204-05-03"])
+def test_a_wild_date_is_drawn_at_the_side(timeline, wild):
+    timeline["date"] = pd.to_datetime(["2024-05-01", "2024-05-09", "2024-05-30", wild])
+    rejected = timeline[1:3].assign(date=pd.to_datetime(["2024-05-20", wild]))
+    for display in (
+        TimelineDisplay(timeline).plot(),
+        TimelineDisplay(timeline, 1, rejected).plot(),
+    ):
+        left, right = display.ax_.get_xlim()
+        assert 29 < right - left < 40
+        assert all(left < x < right for x in display.phases_[1].get_offsets()[:, 0])
+        assert any(wild in text.get_text() for text in display.ax_.texts)

@@ -9,14 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sktdt import StoryDetector, StoryTracker
-from sktdt.datasets import load_sample
 from sktdt.report import detection_report, tracking_report
 from sktdt.report._report import _excerpt_length
-
-
-@pytest.fixture(scope="module")
-def sample():
-    return load_sample()
 
 
 @pytest.fixture(scope="module")

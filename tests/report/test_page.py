@@ -1,59 +1,13 @@
 """The page in headless Chromium, opened as a file."""
 
-import os
-import shutil
-
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from sktdt import StoryDetector, StoryTracker
-from sktdt.datasets import load_sample, make_stream
+from sktdt.datasets import make_stream
 from sktdt.report import detection_report, tracking_report
-
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(
-    CHROMIUM is None and not os.environ.get("CI"), reason="there is no chromium on PATH"
-)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    assert CHROMIUM, "CI must install chromium"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Open a report; the page must raise no error and ask for nothing but itself."""
-    context = browser.new_context(offline=True, timezone_id="America/Los_Angeles")
-    path, problems = tmp_path / "page.html", []
-
-    def open_report(report, width=1280):
-        report.save(path)
-        page = context.new_page()
-        page.set_viewport_size({"width": width, "height": 800})
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("console", lambda message: problems.append(message.text))
-        page.on("request", lambda r: r.url == path.as_uri() or problems.append(r.url))
-        page.goto(path.as_uri())
-        return page
-
-    yield open_report
-    context.close()
-    assert not problems
-
-
-@pytest.fixture(scope="module")
-def sample():
-    return load_sample()
-
-
-@pytest.fixture(scope="module")
-def report(sample):
-    return detection_report(sample, sample.story)
 
 
 def test_it_opens_on_the_largest_story(show, report, sample):
@@ -152,7 +106,7 @@ def test_users_text_stays_text(show, text):
     for selector in ("h1", "#story h2", ".entry .headline", "#keywords", "a .label"):
         assert page.locator(selector).text_content() == text
     assert page.locator(".article p").text_content() == f"{text}。"
-    assert page.title() == text and page.locator(".stray").count() == 0
+    assert page.title() == f"{text} | {text}" and page.locator(".stray").count() == 0
 
 
 @pytest.mark.parametrize(
