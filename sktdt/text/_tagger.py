@@ -1,12 +1,18 @@
 """Safe calls to MeCab. Worker processes import this module, so it stays light."""
 
+import multiprocessing
+import os
 import re
 import shlex
+import signal
+import threading
+import time
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, TypeVar
 
 import fugashi
@@ -14,6 +20,7 @@ import unidic_lite
 from joblib import Parallel, delayed, effective_n_jobs
 
 from sktdt.text._markup import plain_text
+from sktdt.text._user_dictionary import compile_respelt
 
 Sample = TypeVar("Sample")
 Result = TypeVar("Result")
@@ -59,6 +66,10 @@ _UP_TO_BREAK = [
     re.compile(f".+{mark}", re.DOTALL)
     for mark in ("(?:。|(?=\n))", "(?=[ 、])", r"(?=\W)", "[をはのがに]")
 ]
+# A word that opens with a sign is read as one, so (株)山田商店 has to become 山田商店.
+_SIGNS_BEFORE_NAME = re.compile(
+    r"(?<![^\x02])(?:\([^()\x01]*\)|[^\w\x01])+(?=\w[^\x01]*\x01)",
+)
 
 # The open taggers that no thread is using. A lock could be left held by Ctrl-C or a fork.
 _idle: dict["Tagger", list[Any]] = {}
@@ -142,16 +153,27 @@ class Tagger(NamedTuple):
         short = len(text) <= _LONGEST_PIECE
         tagged: str = mecab.parse(text) if short else "".join(map(mecab.parse, _pieces(text)))
         idle.append(mecab)
-        return tagged
+        return _SIGNS_BEFORE_NAME.sub(" ", tagged) if self.user_dictionary else tagged
 
     def _open(self) -> Any:
         folder = Path(self.dictionary or BUNDLED_DICTIONARY)
         if not (folder / "sys.dic").is_file():
             raise ValueError(f"{folder} is not a compiled MeCab dictionary: it has no sys.dic.")
+        if self.user_dictionary is None:
+            return self._open_with(folder)
+        # MeCab checks the file before we read it.
+        mecab = self._open_with(folder, self.user_dictionary)
+        with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            respelt = compile_respelt(self.user_dictionary, folder, normalize, Path(scratch))
+            return self._open_with(folder, self.user_dictionary, respelt) if respelt else mecab
+
+    def _open_with(self, folder: Path, *user_dictionaries: str | Path) -> Any:
         options = ["-d", str(folder), "-r", str(BUNDLED_DICTIONARY / "mecabrc"), "-O", ""]
         options += ["-F", self.known, "-U", self.unknown, "-E", ""]
-        if self.user_dictionary is not None:
-            options += ["-u", str(self.user_dictionary)]
+        if user_dictionaries:
+            # MeCab reads this option as a row of CSV.
+            paths = (str(path).replace('"', '""') for path in user_dictionaries)
+            options += ["-u", ",".join(f'"{path}"' for path in paths)]
         try:
             mecab = fugashi.GenericTagger(shlex.join(options))
         except RuntimeError as error:
@@ -185,7 +207,22 @@ def map_batches(
             start, characters = end, 0
     if len(batches) <= 1 or effective_n_jobs(n_jobs) == 1:
         return map(function, batches)
-    results: Iterable[Result] = Parallel(n_jobs, return_as="generator")(
-        map(delayed(function), batches)
-    )
+    workers = Parallel(n_jobs, return_as="generator", initializer=_follow_parent)
+    results: Iterable[Result] = workers(map(delayed(function), batches))
     return results
+
+
+def _follow_parent() -> None:
+    """Leave Ctrl-C to the parent, and end with it even if it is killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    parent: Any = multiprocessing.parent_process()
+
+    def watch() -> None:
+        # joblib gives a worker a handle on its parent only on Windows, where orphans keep its id.
+        if parent.sentinel is not None:
+            parent.join()
+        while parent.sentinel is None and os.getppid() == parent.pid:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
