@@ -42,7 +42,7 @@ _STORY_COLUMN = "story_id"
 @click.option(
     "--story-column",
     metavar="NAME",
-    help="The column that groups articles into stories, if not story_id; '' for none.",
+    help="The column that groups rows into stories, if not story_id; --story-column= for none.",
 )
 @click.option(
     "--whole-articles",
@@ -231,7 +231,7 @@ def _train(
             raise ValueError(
                 f"{file.where(row)}: the label is {label!r}, but an earlier row of the same story "
                 f"has {labels[story]!r}. Correct one, or treat each row as a story of its own "
-                "with --story-column ''."
+                "with --story-column=."
             )
     if len(set(labels.values())) < 2:
         raise ValueError(

@@ -7,10 +7,13 @@ import atexit
 import gc
 import os
 import re
+import signal
 import sys
+import threading
+import unicodedata
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,11 +27,12 @@ Command = Callable[..., None]
 INPUT = click.Path(exists=True, allow_dash=True)
 _READER_OPTIONS = {
     "text_column": "The column of the text, if not text or 本文.",
-    "title_column": "The column of the headline, if not title, 見出し or タイトル; '' for none.",
-    "date_column": "The column of the date, if not date or 日付; '' for none.",
-    "id_column": "The column that identifies an article, if not id; '' for none.",
+    "title_column": "The column of the headline, if not title or 見出し; --title-column= for none.",
+    "date_column": "The column of the date, if not date or 日付; --date-column= for none.",
+    "id_column": "The column that identifies an article, if not id; --id-column= for none.",
     "encoding": "The encoding, if not UTF-8, UTF-16, CP932 or EUC-JP.",
     "sheet": "The sheet to read from a workbook.",
+    "year": "The year of dates that have none, such as 5月1日.",
 }
 
 
@@ -36,15 +40,16 @@ class PlainGroup(click.Group):
     """Ends any failure with one plain line and a non-zero exit."""
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
-        kwargs["standalone_mode"] = False
+        # On Windows click would take 記事[1].csv for a pattern, and open 記事1.csv.
+        kwargs |= {"standalone_mode": False, "windows_expand_args": False}
         try:
-            with warnings.catch_warnings(), _rare_garbage_collection():
+            with warnings.catch_warnings(), _rare_garbage_collection(), _sure_interruption():
                 warnings.showwarning = lambda message, *_, **__: note(f"Warning: {_line(message)}")
                 sys.exit(super().main(*args, **kwargs))
         except click.exceptions.NoArgsIsHelpError as error:
             click.echo(error.format_message())
             sys.exit(0)
-        except click.Abort:
+        except (click.Abort, KeyboardInterrupt):
             note("Interrupted.")
             sys.exit(130)
         except Exception as error:
@@ -52,6 +57,44 @@ class PlainGroup(click.Group):
                 raise
             note(f"Error: {_line(_explain(error))}")
             sys.exit(getattr(error, "exit_code", 1))
+
+
+@contextmanager
+def _sure_interruption() -> Iterator[None]:
+    """End in KeyboardInterrupt after Ctrl-C, whatever a library has made of it.
+
+    Inside a kernel numba turns it into SystemError, and the compiler's callbacks swallow it.
+    """
+    pressed = threading.Event()
+    handler, hook = signal.getsignal(signal.SIGINT), sys.unraisablehook
+
+    def interrupt(*_: object) -> None:
+        pressed.set()
+        raise KeyboardInterrupt
+
+    def press_again(unraisable: Any) -> None:
+        if not pressed.is_set():
+            hook(unraisable)
+        elif isinstance(unraisable.exc_value, KeyboardInterrupt):
+            again = threading.Timer(0.01, signal.raise_signal, [signal.SIGINT])
+            again.daemon = True
+            again.start()
+
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or handler is not signal.default_int_handler:
+        yield
+        return
+    signal.signal(signal.SIGINT, interrupt)
+    sys.unraisablehook = press_again
+    try:
+        yield
+    except Exception:
+        if pressed.is_set():
+            raise KeyboardInterrupt from None
+        raise
+    finally:
+        sys.unraisablehook = hook
+        signal.signal(signal.SIGINT, handler)
 
 
 @contextmanager
@@ -91,7 +134,8 @@ def reader_options(command: Command) -> Command:
         command(reader=reader, **options)
 
     for name, help_ in reversed(_READER_OPTIONS.items()):
-        click.option(f"--{name.replace('_', '-')}", metavar="NAME", help=help_)(gather)
+        metavar, type_ = ("YYYY", int) if name == "year" else ("NAME", str)
+        click.option(f"--{name.replace('_', '-')}", metavar=metavar, type=type_, help=help_)(gather)
     return gather
 
 
@@ -132,19 +176,40 @@ def check_paths(
     reads: Iterable[str | None], writes: Iterable[str | None], also: Sequence[str] = ()
 ) -> None:
     """Refuse, before any work, to write where it is impossible or would destroy another file."""
-    from ..io import check_writable, choose_format
+    from ..io import check_closed, check_writable, choose_format
 
-    used = {Path(path).resolve() for path in reads if path not in (None, "-")}  # type: ignore[arg-type]
+    inputs, names = [path for path in reads if path is not None], set()
     for path in writes:
         if path is None or path == "-":
             continue
         check_writable(path)
-        if Path(path).resolve() in used:
-            raise ValueError(f"{path} is named twice, and would be overwritten. Choose a new name.")
-        used.add(Path(path).resolve())
+        # Outputs that do not exist yet can be compared only by name, as Windows and macOS do.
+        name = unicodedata.normalize("NFC", str(Path(path).resolve())).casefold()
+        if name in names or any(_is_part_of(path, source) for source in inputs):
+            raise ValueError(
+                f"{path} is named twice or is part of the input, and would be overwritten. "
+                "Choose a new name."
+            )
+        names.add(name)
+        check_closed(path)
     options = click.get_current_context().params
     if options.get("output") is not None:
         choose_format(options["output"], options.get("output_format"), also)
+
+
+def _is_part_of(path: str, source: str) -> bool:
+    """Whether the file at `path` is read as `source`, by whatever spelling, link or redirection."""
+    target = Path(path).resolve()
+    with suppress(OSError, ValueError):  # a file that is not there yet; a closed standard input
+        if source == "-":
+            return os.path.samestat(target.stat(), os.fstat(sys.stdin.fileno()))
+        if not os.path.isdir(source):
+            return target.samefile(source)
+        if target.suffix.lower() == ".txt" and any(p.samefile(source) for p in target.parents):
+            return True
+        articles = Path(source).rglob("*.[tT][xX][tT]") if target.exists() else []
+        return any(file.is_file() and file.samefile(target) for file in articles)
+    return False
 
 
 def open_articles(files: str | Sequence[str], reader: dict[str, Any]) -> "ArticleFile":

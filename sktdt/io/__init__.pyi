@@ -1,5 +1,6 @@
 from ._article_file import ArticleFile as ArticleFile
 from ._atomic import atomic_write as atomic_write
+from ._atomic import check_closed as check_closed
 from ._atomic import check_writable as check_writable
 from ._atomic import remove_drafts as remove_drafts
 from ._cells import as_id as as_id

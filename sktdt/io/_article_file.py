@@ -1,5 +1,6 @@
 """A checked file of articles that can be read in any order without holding it in memory."""
 
+import warnings
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -10,10 +11,11 @@ import pandas as pd
 
 from ._cells import as_id, as_label, as_prose, first_filled
 from ._columns import Roles, keep_apart, matching, no_such_column, prose_columns
+from ._dates import wild_dates
 from ._part import Part
-from ._readers import Row, TableReader
 from ._sources import Source, name_of, open_table, split_sources
 from ._spool import Spool
+from ._table import Row
 from ._writers import OutputRows, Target, plain, write_output
 
 
@@ -25,7 +27,7 @@ class ArticleFile:
 
     Parameters
     ----------
-    source, text_column, title_column, date_column, id_column, encoding, sheet
+    source, text_column, title_column, date_column, id_column, encoding, sheet, year
         As for `read_articles`.
     progress : callable, optional
         Called now and then with the number of rows read since the last call.
@@ -65,6 +67,7 @@ class ArticleFile:
         id_column: str | None = None,
         encoding: str | None = None,
         sheet: str | None = None,
+        year: int | None = None,
         progress: Callable[[int], object] | None = None,
     ) -> None:
         sources = split_sources(source)
@@ -79,8 +82,8 @@ class ArticleFile:
             on_failure.callback(self.close)
             for one in sources:
                 finder = Roles(name_of(one), given, among_others=len(sources) > 1)
-                with open_table(one, TableReader(name_of(one), finder, encoding, sheet)) as table:
-                    self._parts.append(Part(name_of(one), table, finder))
+                with open_table(one, finder, encoding, sheet) as table:
+                    self._parts.append(Part(name_of(one), table, finder, year))
                     self._starts.append(len(self))
                     for row in self._parts[-1].check(table):
                         self._spool.append(row)
@@ -91,6 +94,7 @@ class ArticleFile:
             self._join_columns()
             self.dates = self._join_dates()
             on_failure.pop_all()
+        self._point_out_wild_dates()
         self.n_characters = sum(part.n_characters for part in self._parts)
         self.is_folder = all(part.is_folder for part in self._parts)
 
@@ -339,3 +343,10 @@ class ArticleFile:
                     "--date-column, or read them all undated with --date-column=."
                 )
         return np.concatenate(dated) if dated else None
+
+    def _point_out_wild_dates(self) -> None:
+        if self.dates is not None and len(wild := wild_dates(self.dates)):
+            others = f", as are {len(wild) - 1:,} more" * (len(wild) > 1)
+            day = self.dates[wild[0]].astype("datetime64[D]")
+            problem = f"the date {day} is far from all the others{others}. Is it a mistake?"
+            warnings.warn(f"{self.where(wild[0])}: {problem}", stacklevel=3)

@@ -7,6 +7,11 @@ from typing import Any
 
 from .._validation import is_missing
 
+_FORMULA_OPENINGS = frozenset("=+-@＝＋－＠")
+_NUMBER = re.compile(r"[+-]?(\d[\d,]*\.?\d*|\.\d+)([eE][+-]?\d+)?%?|-")
+# NewsAPI cuts a body short, and says by how much.
+_CUT_NOTICE = re.compile(r" ?\[\+?\d+ chars\]$")
+
 
 def as_label(value: Any) -> Any:
     """An id or label without what exports add: padding, and the `.0` of a whole number."""
@@ -43,6 +48,8 @@ def as_prose(value: Any) -> str:
     """A cell as text with plain line ends."""
     if not isinstance(value, str):
         return "" if is_missing(value) else str(value)
+    if value.endswith(" chars]"):
+        value = _CUT_NOTICE.sub("", value)
     try:
         value.encode()
     except UnicodeEncodeError:
@@ -58,3 +65,14 @@ def first_filled(row: Mapping[str, Any], columns: Sequence[str]) -> str:
         if not isinstance(value, list | dict) and as_label(value) is not None:
             return column
     return columns[0]
+
+
+def guarded(text: str) -> str:
+    """`text`, such that a spreadsheet will not run it as a formula."""
+    opening = text.lstrip()[:1]
+    return f"'{text}" if opening in _FORMULA_OPENINGS and not _NUMBER.fullmatch(text) else text
+
+
+def unguarded(text: str) -> str:
+    """The inverse of `guarded`."""
+    return text[1:] if guarded(text[1:]) == text else text

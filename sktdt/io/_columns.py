@@ -10,19 +10,19 @@ from sktdt._validation import check_option
 
 Name = TypeVar("Name", bound=Hashable)
 
-# For each role: its usual names, then looser ones that count only in their absence.
+# For each role: its usual names, and after each ">" looser ones that count only in their absence.
 # Row counters (No, 番号) are not ids: they start again in every export.
 _NAMES = {
-    "id": ["id", "記事id articleid 記事番号"],
-    "date": [
-        "date 日付",
-        "日時 年月日 掲載日 掲載日時 掲載日付 掲載年月日 公開日 公開日時 配信日 配信日時 発行日 "
-        "投稿日 投稿日時 日付け datetime published publishedat publisheddate publishdate pubdate",
-        "timestamp createdat",
-    ],
-    "title": ["title 見出し タイトル", "headline 見出 表題 題名 記事見出し 記事タイトル"],
-    "text": ["text 本文", "body content 記事本文 テキスト", "article 記事 内容"],
+    "id": "id > 記事id articleid 記事番号 > guid > identifier > @id",
+    "date": """date 日付 > 日時 年月日 掲載日 掲載日時 掲載日付 掲載年月日 公開日 公開日時 配信日
+        配信日時 発行日 投稿日 投稿日時 日付け datetime published publishedat publisheddate
+        publishdate pubdate > datepublished > publicationdate publishedtime datepublish dc:date
+        発行年月日 > timestamp createdat > datecreated > datemodified""",
+    "title": "title 見出し タイトル > headline 見出 表題 題名 記事見出し 記事タイトル",
+    "text": """text 本文 > body content 記事本文 テキスト > articlebody > article 記事 内容
+        > fulltext bodytext maintext contenttext 全文 記事内容 > contenthtml content:encoded""",
 }
+_DATE_PARTS = ["year 年 西暦 掲載年 発行年", "month 月 掲載月 発行月", "day 日"]
 # What stands in for a missing body, the best first.
 _SUMMARIES = (
     "summary description abstract 要約 概要 要旨 抄録 リード リード文 前文 lead excerpt snippet"
@@ -42,7 +42,7 @@ def matching(columns: Sequence[str], name: str) -> list[str]:
 def _usual(role: str, columns: Sequence[Name], taken: Collection[str] = ()) -> list[Name]:
     """The columns with the most usual of a role's names, apart from the names `taken`."""
     folded = [fold(column) for column in columns]
-    for tier in _NAMES[role]:
+    for tier in _NAMES[role].split(">"):
         usual = set(tier.split()).difference(taken)
         if found := [c for c, name in zip(columns, folded, strict=True) if name in usual]:
             return found
@@ -90,6 +90,11 @@ def prose_columns(columns: Iterable[str], roles: Mapping[str, str]) -> list[str]
     others = {fold(column): column for column in columns if column not in roles.values()}
     found = [roles.get("text"), *map(others.get, _SUMMARIES.split()), roles.get("title")]
     return [column for column in found if column is not None]
+
+
+def date_parts(columns: Iterable[str]) -> list[str | None]:
+    """The columns of the year, the month and the day, where a date is spread over them."""
+    return [next((c for c in columns if fold(c) in part.split()), None) for part in _DATE_PARTS]
 
 
 def keyed(names: Iterable[str]) -> dict[str, str]:
@@ -155,6 +160,9 @@ class Roles:
         found = {}
         for role in _NAMES:
             candidates = self._candidates(role, columns)
+            # Our own results may repeat an article's column under the plain name.
+            if role in candidates and {"probability", "stage"} <= set(columns):
+                candidates = [role]
             if len(candidates) > 1:
                 raise self.ambiguous(role, candidates)
             if candidates:

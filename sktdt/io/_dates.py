@@ -4,13 +4,16 @@ import re
 import unicodedata
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, timezone
+from functools import cached_property
+from itertools import pairwise
 from numbers import Real
 from typing import Any
 
+import dateutil.parser
 import numpy as np
 from numpy.typing import NDArray
 
-from .._validation import as_samples, is_missing
+from .._validation import as_samples, check_number, is_missing
 from ._errors import RowError
 
 _JAPAN = timezone(timedelta(hours=9))
@@ -20,40 +23,57 @@ _MICROSECOND = timedelta(microseconds=1)
 _MISSING = "the date is missing. Fill it in, or drop the row or the whole date column."
 _ADVICE = "Write it year first, such as 2013-07-22 or 2013/7/22 9:30."
 
-_ERAS = {"明治": 1867, "大正": 1911, "昭和": 1925, "平成": 1988, "令和": 2018}
-_ERAS |= {name[0]: year for name, year in _ERAS.items()}
-_ERAS |= dict(zip("mtshr", _ERAS.values(), strict=False))
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
-_MONTH = rf"(?P<name>{_MONTHS.replace(' ', '|')})[a-z]*\.?"
-_ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "jst": 9, "日本時間": 9}
+# Each era's first and last year.
+_ERAS = {"明治": (1868, 1912), "大正": (1912, 1926), "昭和": (1926, 1989), "平成": (1989, 2019)}
+_ERAS["令和"] = (2019, date.today().year + 1)
+_ERAS |= {name[0]: years for name, years in _ERAS.items()}
+_ERAS |= dict(zip("MTSHR", _ERAS.values(), strict=False))
+# CST is American, as feeds define it. A name with several meanings, such as IST, is refused.
+_ZONES = {0: "Z UT UTC GMT", 1: "BST CET", 2: "CEST", 8: "HKT SGT", 9: "JST KST", 10: "AEST"}
+_ZONES |= {11: "AEDT", -4: "EDT", -5: "EST CDT", -6: "CST MDT", -7: "MST PDT", -8: "PST"}
 _KANJI_DIGITS = str.maketrans("〇一二三四五六七八九元‐−–ー", "01234567891----")
+# Stands in until the year is known. It has a 29 February.
+_NO_YEAR = 400
 
-_TIME = (
-    r"[ ,t_]*(?:(?P<before>午前|午後|am|pm)? ?(?P<hour>\d\d?)"
-    r"[:時] ?(?:(?P<minute>\d\d?)[:分]?)?"
-    r"(?:(?P<second>\d\d?(?:\.\d+)?)秒?)? ?(?P<after>am|pm)?)? ?"
-    rf"\(?(?P<zone>{'|'.join(_ZONE_HOURS)})?\)? ?"
-    r"(?:(?P<sign>[+-])(?P<zone_hour>\d\d?):?(?P<zone_minute>\d\d)?(?: \(?[a-z]{3}\)?)?)?"
-)
 # After ISO 8601 the commonest form, and so worth a short cut.
 _SPREADSHEET_FORM = re.compile(
     r"(\d{4})/(\d\d?)/(\d\d?)(?: ([01]?\d|2[0-3]):(\d\d)(?::([0-5]\d))?)?"
 )
-_YEAR_LAST = r"(?P<first>\d\d?)[/.-](?P<next>\d\d?)[/.-](?P<year>\d{4})"
-_FORMS = [
-    rf"(?:(?P<era>{'|'.join(_ERAS)})\.? ?(?P<era_year>\d\d?)|(?P<year>\d{{4}}))"
-    r" ?[年/. -] ?(?P<month>\d\d?) ?[月/. -] ?(?P<day>\d\d?)(?!\d) ?日?",
-    _YEAR_LAST,
-    rf"(?P<day>\d\d?)(?:st|nd|rd|th)?[ -]?{_MONTH}[ ,-]*(?P<year>\d{{4}}|\d\d)(?![\d:])",
-    rf"{_MONTH} ?(?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>\d{{4}})",
-]
-_WEEKDAY = (
-    r"\([月火水木金土日](?:曜日?)?\)|[月火水木金土日]曜日?"
-    r"|\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\b,?"
+_YEAR_FIRST = re.compile(
+    rf"""(?:(?:(?P<era>{"|".join(_ERAS)})\.?\ ?(?P<era_year>\d\d?)|(?P<year>\d{{4}}))
+            \ ?[年/.\ -]\ ?|(?=\d+\ ?[月/-]))
+    (?P<month>\d\d?)\ ?[月/.\ -]\ ?(?P<day>\d\d?)(?!\d)\ ?日?[\ ,T_]*
+    (?:(?P<before>午前|午後|AM|PM)?\ ?(?P<hour>\d\d?)[:時]\ ?(?:(?P<minute>\d\d?)[:分]?)?
+       (?:(?P<second>\d\d?(?:\.\d+)?)秒?)?\ ?(?P<after>AM|PM)?)?\ ?
+    (?P<zone>\(?[A-Z]{{1,4}}\)?|(?(hour)[+-]|\+)\d\d?:?(?:\d\d)?)?""",
+    re.VERBOSE,
 )
+_YEAR_LAST = re.compile(r"(\d\d?)[/.-](\d\d?)[/.-]\d{4}(?!\d)")
+_MONTH_NAME = re.compile("JAN|FEB|MAR|APR|MAY|JUN|JUL|AUG|SEP|OCT|NOV|DEC")
+_LABEL = "(?:最終|初回)?(?:配信|更新|公開|掲載|投稿|発表|発行|現在)"
+# What sites print around a date, and what it comes to.
+_REWRITES = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in [
+        (rf"^'|^(?:{_LABEL}日?時?|(?:PUBLISHED|UPDATED|POSTED)(?: ON)?) ?:?", ""),
+        (r"^(.*) · (.*)$", r"\2 \1"),  # Twitter puts the time first.
+        (r"(?:GMT|UTC) ?(?=[+-])", ""),  # dateutil would reverse the sign, as POSIX does.
+        (r"(:\d\d ?[+-]\d\d:?\d\d)(?: ?\(.*\)| [A-Z]+$)", r"\1"),  # The offset says it all.
+        (r"\b([AP])\.M\.", r"\1M"),
+        (r"\(?日本(?:時間|標準時)\)?", " JST"),
+        (r"\([^()]*\)(?=年? ?\w{1,2} ?月)", ""),  # the year in the other calendar
+        (r"[(\[](?:[^\dA-Z()]*|[^()]*更新[^()]*)[)\]]|[月火水木金土日]曜日?", " "),
+        (r"\(?\b(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*\b[.,)]*", " "),
+        (r"(?:東京|大阪|西部|中部)?[朝夕]刊(?: ?\d+(?:面|頁|ページ))?|付け?|頃|ごろ", " "),
+        ("正午", " 12:00"),
+        (rf"^(.*?\d[:時].*?){_LABEL}.*", r"\1"),  # A later date is that of an update.
+        (rf"{_LABEL}(?: ?(?=\D{{0,2}}\d\d?[:時])|.*)", " "),
+        ("時半", "時30分"),
+    ]
+]
 
 
-def parse_dates(values: Any) -> NDArray[np.datetime64]:
+def parse_dates(values: Any, year: int | None = None) -> NDArray[np.datetime64]:
     """Read dates in the forms that Japanese newsrooms, spreadsheets and feeds write.
 
     A time with an offset, or a Unix time, is put on Japan's clock. A time without an offset is
@@ -64,6 +84,8 @@ def parse_dates(values: Any) -> NDArray[np.datetime64]:
     ----------
     values : list, array or series
         Date objects, strings, Excel's serial numbers, or Unix times in seconds or milliseconds.
+    year : int, optional
+        The year of dates that have none. If they run over New Year, it is the earlier year.
 
     Returns
     -------
@@ -89,10 +111,12 @@ def parse_dates(values: Any) -> NDArray[np.datetime64]:
             raise RowError(int(np.isnat(dates).argmax()), _MISSING)
         return dates
 
+    if year is not None:
+        check_number("year", year, 1000, 9998, whole=True)
     values = as_samples(values, "dates")
     if len(values) >= 1_000 and (cast := _cast_iso(values)) is not None:
         return cast
-    parser = _Parser(values)
+    parser = _Parser(values, year)
     known: dict[str, int] = {}
     ticks = []
     for row, value in enumerate(values):
@@ -112,6 +136,15 @@ def parse_dates(values: Any) -> NDArray[np.datetime64]:
                 known[value] = tick
         ticks.append(tick)
     return np.array(ticks, dtype=np.int64).view("datetime64[us]")
+
+
+def wild_dates(dates: NDArray[np.datetime64]) -> NDArray[np.intp]:
+    """The positions of the few dates that lie months from the rest, and twice their span."""
+    if len(dates) < 3:
+        return np.empty(0, np.intp)
+    ordered, few = np.sort(dates), max(1, len(dates) // 20)
+    reach = max(2 * (ordered[-1 - few] - ordered[few]), np.timedelta64(180, "D"))
+    return np.flatnonzero((dates < ordered[few] - reach) | (dates > ordered[-1 - few] + reach))
 
 
 def _cast_iso(values: list[Any]) -> NDArray[np.datetime64] | None:
@@ -134,11 +167,10 @@ class _Refused(Exception):
 
 
 class _Parser:
-    """Reads the values of one column, which settles the order of day and month for them all."""
+    """Reads the values of one column, which settles what a single value leaves open."""
 
-    def __init__(self, column: list[Any]) -> None:
-        self._column = column
-        self._orders: set[str] | None = None
+    def __init__(self, column: list[Any], year: int | None) -> None:
+        self._column, self._year = column, year
 
     def parse(self, value: Any) -> datetime:
         if isinstance(value, str):
@@ -149,7 +181,12 @@ class _Parser:
                     pass
             if match := _SPREADSHEET_FORM.fullmatch(value):
                 return datetime(*map(int, match.groups("0")))  # type: ignore[arg-type]
-            return self._from_text(value)
+            moment = self._from_text(value)
+            if moment.year != _NO_YEAR:
+                return moment
+            if self._year is None:
+                raise _Refused(f"cannot read the date {value!r}, which has no year. Give --year.")
+            return moment.replace(year=self._year + (moment.month < self._first_month))
         if isinstance(value, np.datetime64):
             value = value.astype("datetime64[us]").item()
         if is_missing(value):
@@ -168,50 +205,50 @@ class _Parser:
         text = _tidy(value)
         if not text:
             raise _Refused(_MISSING)
-        if re.fullmatch(r"\d+(\.\d+)?(e\+\d+)?", text):
+        if re.fullmatch(r"\d+(\.\d+)?(E\+\d+)?", text):
             return _from_number(float(text))
-        if re.match(r"\d{8}[t ]", text):
-            return datetime.fromisoformat(text.upper())
-        for form in _FORMS:
-            if match := re.fullmatch(form + _TIME, text):
-                parts = {name: part for name, part in match.groupdict().items() if part}
-                return _with_time(self._day(parts, value), parts)
+        if re.match(r"\d{8}[T ]", text):
+            return datetime.fromisoformat(text)
+        if match := _YEAR_FIRST.fullmatch(text):
+            return _from_parts({name: part for name, part in match.groupdict().items() if part})
+        if match := _YEAR_LAST.match(text):
+            if int(match[1]) != int(match[2]) and len(self._day_places) != 1:
+                raise _Refused(f"the date {value!r} could be day first or month first. {_ADVICE}")
+            return _from_western(text, dayfirst=1 in self._day_places)
+        if _MONTH_NAME.search(text):
+            return _from_western(text)
         raise ValueError
 
-    def _day(self, parts: dict[str, str], value: str) -> datetime:
-        if "era" in parts:
-            year = _ERAS[parts["era"]] + int(parts["era_year"])
-        elif len(parts["year"]) == 2:
-            year = datetime.strptime(parts["year"], "%y").year
-        else:
-            year = int(parts["year"])
-        if "name" in parts:
-            return datetime(year, _MONTHS.index(parts["name"]) // 4 + 1, int(parts["day"]))
-        if "month" in parts:
-            return datetime(year, int(parts["month"]), int(parts["day"]))
-        first, second = int(parts["first"]), int(parts["next"])
-        if first != second and self._day_is_first(value):
-            first, second = second, first
-        return datetime(year, first, second)
+    @cached_property
+    def _texts(self) -> set[str]:
+        return {value for value in self._column if isinstance(value, str) and len(value) <= 100}
 
-    def _day_is_first(self, value: str) -> bool:
-        if self._orders is None:
-            texts = {_tidy(text) for text in self._column if isinstance(text, str)}
-            matches = [match for text in texts if (match := re.match(_YEAR_LAST, text))]
-            self._orders = {
-                part for m in matches for part in ("first", "next") if int(m[part]) > 12
-            }
-        if len(self._orders) != 1:
-            raise _Refused(f"the date {value!r} could be day first or month first. {_ADVICE}")
-        return "first" in self._orders
+    @cached_property
+    def _day_places(self) -> set[int]:
+        """Where the dates that end in a year have a number too large for a month."""
+        matches = filter(None, (_YEAR_LAST.match(_tidy(text)) for text in self._texts))
+        return {place for match in matches for place in (1, 2) if int(match[place]) > 12}
+
+    @cached_property
+    def _first_month(self) -> int:
+        """January, unless the dates with no year skip from early spring to late autumn."""
+        months = set()
+        for text in self._texts:
+            with suppress(ValueError, OverflowError, _Refused):
+                if (moment := self._from_text(text)).year == _NO_YEAR:
+                    months.add(moment.month)
+        return next((late for early, late in pairwise(sorted(months)) if late - early >= 8), 1)
 
 
 def _tidy(text: str) -> str:
-    """Lower-case ASCII digits and separators, with single spaces and no weekday."""
-    text = unicodedata.normalize("NFKC", text).lower().translate(_KANJI_DIGITS)
+    """Upper-case ASCII digits and separators, with single spaces and no weekday or label."""
+    text = unicodedata.normalize("NFKC", text).upper().strip()
+    for pattern, replacement in _REWRITES:
+        text = pattern.sub(replacement, text)
+    text = text.translate(_KANJI_DIGITS)
     if "十" in text:
         text = re.sub(r"(\d?)十(\d?)", lambda m: (m[1] or "1") + (m[2] or "0"), text)
-    return " ".join(re.sub(_WEEKDAY, " ", text).replace("()", " ").split()).lstrip("'")
+    return " ".join(text.split())
 
 
 def _from_number(number: float) -> datetime:
@@ -226,21 +263,42 @@ def _from_number(number: float) -> datetime:
     raise ValueError
 
 
-def _with_time(day: datetime, parts: dict[str, str]) -> datetime:
+def _from_parts(parts: dict[str, str]) -> datetime:
+    year = int(parts.get("year", _NO_YEAR))
+    if "era" in parts:
+        first, last = _ERAS[parts["era"]]
+        if not first <= (year := first - 1 + int(parts["era_year"])) <= last:
+            raise _Refused(f"the era {parts['era']} has no year {parts['era_year']}.")
     hour, minute = int(parts.get("hour", 0)), int(parts.get("minute", 0))
     second = float(parts.get("second", 0))
     # Broadcast schedules count on past midnight, as in 25:30.
     if hour > 29 or minute > 59 or second > 60:
         raise ValueError
     if half := parts.get("before", parts.get("after")):
-        hour = hour % 12 + 12 * (half in ("午後", "pm"))
-    moment = day + timedelta(hours=hour, minutes=minute, seconds=second)
-    if "sign" in parts:
-        # In 2013/7/22-9:30, this could as well be the time of day.
-        if parts["sign"] == "-" and "hour" not in parts:
-            raise ValueError
-        offset = timedelta(hours=int(parts["zone_hour"]), minutes=int(parts.get("zone_minute", 0)))
-        return moment.replace(tzinfo=timezone(-offset if parts["sign"] == "-" else offset))
-    if "zone" in parts:
-        return moment.replace(tzinfo=timezone(timedelta(hours=_ZONE_HOURS[parts["zone"]])))
+        hour = hour % 12 + 12 * (half in ("午後", "PM"))
+    zone = _from_western(f"1 JAN 0:00 {parts['zone']}").tzinfo if "zone" in parts else None
+    if "zone" in parts and zone is None:
+        raise ValueError
+    day = datetime(year, int(parts["month"]), int(parts["day"]), tzinfo=zone)
+    return day + timedelta(hours=hour, minutes=minute, seconds=second)
+
+
+def _from_western(text: str, dayfirst: bool = False) -> datetime:
+    def read(default_day: int) -> datetime:
+        default = datetime(_NO_YEAR, 1, default_day)
+        bare = re.sub("[()]", " ", text)
+        return dateutil.parser.parse(bare, default=default, dayfirst=dayfirst, tzinfos=_offset)
+
+    # dateutil fills in a day that is not there.
+    if (moment := read(28)).day == 28 and read(1).day == 1:
+        raise ValueError
     return moment
+
+
+def _offset(zone: str | None, seconds: int | None) -> int | None:
+    if zone is None or seconds is not None:
+        return seconds
+    for hours, names in _ZONES.items():
+        if zone in names.split():
+            return hours * 3_600
+    raise _Refused(f"cannot read the time zone {zone}. Write its offset, such as +09:00.")

@@ -3,7 +3,7 @@
 MAX_ARTICLE_CHARACTERS = 1_000_000
 MAX_LINE_CHARACTERS = 20_000_000
 MAX_FILE_BYTES = 16 * 10**9
-# JSON and workbooks are parsed whole, into several times their size in memory.
+# JSON, feeds and workbooks are parsed whole, into several times their size in memory.
 MAX_DOCUMENT_BYTES = 500 * 10**6
 
 
@@ -20,8 +20,8 @@ def check_document_size(name: str, size: int) -> None:
     """Refuse a JSON document or an unpacked workbook of more than `MAX_DOCUMENT_BYTES`."""
     if size > MAX_DOCUMENT_BYTES:
         raise ValueError(
-            f"{name} is over the limit of {MAX_DOCUMENT_BYTES / 1e6:g} MB for JSON and unpacked "
-            "workbooks. Export it as CSV, JSON Lines or Parquet."
+            f"{name} is over the limit of {MAX_DOCUMENT_BYTES / 1e6:g} MB for JSON, feeds and "
+            "unpacked workbooks. Export it as CSV, JSON Lines or Parquet."
         )
 
 

@@ -1,5 +1,6 @@
 """One source among those of an `ArticleFile`: its columns, its dates and the checks of its rows."""
 
+import re
 import warnings
 from array import array
 from collections import Counter
@@ -11,17 +12,17 @@ import numpy as np
 
 from .._validation import is_missing
 from . import _limits
-from ._cells import as_label, first_filled
-from ._columns import Roles, prose_columns
+from ._cells import as_id, as_label, first_filled
+from ._columns import Roles, date_parts, prose_columns
 from ._dates import parse_dates
 from ._errors import RowError
-from ._readers import Row, Table
+from ._table import Row, Table
 
 
 class Part:
     """What is known of a source once `check` has gone through it."""
 
-    def __init__(self, name: str, table: Table, finder: Roles) -> None:
+    def __init__(self, name: str, table: Table, finder: Roles, year: int | None) -> None:
         self.name, self.is_folder, self._unit = name, table.unit == "file", table.unit
         self.header, self.arrow_types = dict(table.header), table.arrow_types
         self.roles: dict[str, str] = {}
@@ -29,7 +30,8 @@ class Part:
         self.renamed: dict[str, str] = {}
         self.dates: np.ndarray | None = None
         self.n_characters = 0
-        self._finder, self._numbers = finder, array("q")
+        self._finder, self._year, self._numbers = finder, year, array("q")
+        self._date_parts: list[Any] = []
         self._prose: list[str] = []
 
     def __len__(self) -> int:
@@ -46,7 +48,7 @@ class Part:
         dates: list[Any] = []
         shared: dict[str, str] = {}
         bodies: Counter[str] = Counter()
-        first: Row = {}
+        opening: list[Row] = []
         for number, row in table.rows:
             if not row:
                 continue
@@ -55,15 +57,18 @@ class Part:
                 self.header |= {key: key for key in row}
                 self._find_roles()
             bodies[self._check_prose(row)] += 1
-            date = row.get(self.roles.get("date"))  # type: ignore[arg-type]
+            date = self._date_cell(row)
             dates.append(shared.setdefault(date, date) if isinstance(date, str) else date)
-            first = first or row
+            if len(opening) < 20:
+                opening.append(row)
             yield row
-        self._read_dates(dates, first)
+        if "text" not in self.roles and self._finder.given["text"] is None:
+            self._refuse_unnamed_body(opening)
+        self._read_dates(dates, opening[0] if opening else {})
         del bodies[self.roles.get("text", "")]
         if bodies:
             used = " and ".join(f"{column!r} for {n:,}" for column, n in bodies.items())
-            self._warn(f"{bodies.total():,} of {len(self):,} articles have no body. Read {used}.")
+            self._warn(f"{bodies.total():,} of {len(self):,} articles have no body; using {used}.")
 
     def _find_roles(self) -> None:
         found = self._finder.find(list(self.header.values()))
@@ -71,6 +76,29 @@ class Part:
             if found[role] != column:
                 raise self._finder.ambiguous(role, [column, found[role]])
         self.roles, self._prose = found, prose_columns(self.header, found)
+        if self._finder.given["date"] != "" and (parts := date_parts(self.header))[0]:
+            self._date_parts = parts
+
+    def _date_cell(self, row: Row) -> Any:
+        """The row's date, put together if its year, or its year and month, stand apart."""
+        date = row.get(self.roles.get("date"))  # type: ignore[arg-type]
+        if not self._date_parts:
+            return date
+        year, month, day = (as_id(row.get(part)).rstrip("年月日") for part in self._date_parts)
+        rest = as_id(date) or day
+        if year and month and re.fullmatch(r"\d\d?日?", rest):
+            return f"{year}/{month}/{rest}"
+        is_yearless = re.match(r"\d\d?[月/]\d\d?(?![\d/])", rest)
+        return f"{year}/{rest}" if year and is_yearless else date
+
+    def _refuse_unnamed_body(self, rows: list[Row]) -> None:
+        """Headlines must not stand in for a body that is there under a name we do not know."""
+        for column in self.header:
+            cells = [(row.get(column), row.get(first_filled(row, self._prose))) for row in rows]
+            fuller = [isinstance(c, str) and "。" in c and len(c) > len(str(b)) for c, b in cells]
+            if column not in self._prose and 2 * sum(fuller) > len(rows):
+                missing = self._finder.missing("text", self.header)
+                raise ValueError(f"{missing} It may be {column!r}; --text-column= reads none.")
 
     def _check_prose(self, row: Row) -> str:
         """The column that serves as the row's body."""
@@ -94,7 +122,7 @@ class Part:
     def _read_dates(self, dates: list[Any], first: Row) -> None:
         if any(as_label(date) is not None for date in dates):
             try:
-                self.dates = parse_dates(dates)
+                self.dates = parse_dates(dates, self._year)
             except RowError as error:
                 raise ValueError(f"{self.where(error.row)}: {error.problem}") from None
         elif dates and self.roles.pop("date", None) is not None:
@@ -108,7 +136,7 @@ class Part:
             if column in self.roles.values() or str(value).replace(".", "", 1).isdigit():
                 continue
             with suppress(RowError):
-                parse_dates([value])
+                parse_dates([value], 2000 if "月" in str(value) else None)
                 self._warn(
                     f"no dates were read. If {column!r} holds them, name it with --date-column."
                 )

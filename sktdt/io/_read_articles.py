@@ -18,6 +18,7 @@ def read_articles(
     id_column: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    year: int | None = None,
 ) -> pd.DataFrame:
     """Read articles from a file as it was exported, into a frame that the estimators take.
 
@@ -35,6 +36,8 @@ def read_articles(
         By default UTF-8, UTF-16, CP932 or EUC-JP, whichever the file is in.
     sheet : str, optional
         The sheet to read, where several of a workbook's hold articles.
+    year : int, optional
+        As for `parse_dates`.
 
     Returns
     -------
@@ -64,6 +67,7 @@ def read_articles(
         id_column=id_column,
         encoding=encoding,
         sheet=sheet,
+        year=year,
     ) as file:
         articles = file.frame()
         others = [column for column in file.columns if column not in file.roles.values()]

@@ -5,7 +5,6 @@ import io
 import json
 import math
 import os
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -18,11 +17,10 @@ from typing import IO, Any
 
 from .._validation import is_missing
 from ._atomic import atomic_write
+from ._cells import guarded
 from ._columns import keyed
 
 Target = str | os.PathLike[str]
-_FORMULA_OPENINGS = frozenset("=+-@＝＋－＠")
-_NUMBER = re.compile(r"[+-]?(\d[\d,]*\.?\d*|\.\d+)([eE][+-]?\d+)?%?|-")
 _SHEET_ROWS, _SHEET_CELL_CHARACTERS = 1_048_576, 32_767
 
 
@@ -158,12 +156,6 @@ def _as_text(value: Any) -> str:
     return _to_json(value)
 
 
-def _inert(text: str) -> str:
-    """`text`, such that a spreadsheet will not run it as a formula."""
-    opening = text.lstrip()[:1]
-    return f"'{text}" if opening in _FORMULA_OPENINGS and not _NUMBER.fullmatch(text) else text
-
-
 _to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -195,9 +187,9 @@ def _write_delimited(rows: OutputRows, file: IO[bytes], delimiter: str) -> None:
         # Without the mark, Japanese Excel reads the file as CP932.
         text.write("\ufeff")
         writer = csv.writer(text, delimiter=delimiter)
-        writer.writerow(map(_inert, rows.header.values()))
+        writer.writerow(map(guarded, rows.header.values()))
         writer.writerows(
-            [_inert(_as_text(row.get(key))) for key in rows.header] for row in rows.iterate()
+            [guarded(_as_text(row.get(key))) for key in rows.header] for row in rows.iterate()
         )
 
 
@@ -248,14 +240,27 @@ def _write_parquet(rows: OutputRows, file: IO[bytes]) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
+    # A workbook gives midnight as a bare date, and pyarrow would then drop the others' times.
+    zones: dict[str, set[bool]] = {}
+    for row in rows.iterate():
+        for key, value in row.items():
+            if isinstance(value, datetime) and not is_missing(value):
+                zones.setdefault(key, set()).add(value.tzinfo is None)
+
     def batches() -> Iterator[dict[str, list[Any]]]:
         remaining = iter(rows.iterate())
         while batch := list(islice(remaining, 10_000)):
-            yield {key: [row.get(key) for row in batch] for key in rows.header}
+            cells = {key: [row.get(key) for row in batch] for key in rows.header}
+            for key in zones.keys() & cells.keys():
+                cells[key] = [
+                    datetime.combine(v, time()) if type(v) is date else v for v in cells[key]
+                ]
+            yield cells
 
     # A column has one type, so one that mixes several is written as text.
     types = {key: rows.arrow_types.get(key, pa.null()) for key in rows.header}
-    mixed: set[str] = set()
+    mixed = {key for key in types if len(zones.get(key, ())) > 1}
+    types |= dict.fromkeys(mixed, pa.string())
     for batch in batches():
         for key in types.keys() - rows.arrow_types.keys() - mixed:
             try:

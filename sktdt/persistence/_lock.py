@@ -42,7 +42,8 @@ def lock(path: str | os.PathLike[str]) -> Iterator[None]:
     """
     check_writable(path)
     target = Path(path).resolve()
-    guard = FileLock(target.with_name(f".{target.name}.lock"), is_singleton=True)
+    # The empty lock file stays, and whoever may write the state must be able to open it.
+    guard = FileLock(target.with_name(f".{target.name}.lock"), mode=0o666, is_singleton=True)
     try:
         guard.acquire(blocking=False)
     except Timeout:

@@ -52,7 +52,7 @@ def test_columns_with_a_zone_are_put_on_japans_clock(container):
 @pytest.mark.parametrize(
     "value",
     ["yesterday", "2013/2/30", "7月22日", "13/7/22", "2013", 3, True, "2013/7/22 9:75", "2013-07",
-     "2013/7/22 9:30 EST", "2013/7/221", float("inf"), [2013], "2013-07-22" + " x" * 9999],
+     "2013/7/221", float("inf"), [2013], "2013-07-22" + " x" * 9999],
 )  # fmt: skip
 def test_unreadable_date_names_its_row(value):
     with pytest.raises(ValueError, match="Row 1: cannot read the date") as caught:
@@ -103,3 +103,51 @@ def test_any_moment_survives_formatting(moment):
 def test_a_time_after_a_hyphen_is_not_taken_for_an_offset():
     with pytest.raises(ValueError, match="Row 0: cannot read"):
         parse_dates(["2013/7/22-9:30"])
+
+
+@pytest.mark.parametrize(
+    "value",
+    ["2024/5/2(木) 19:52配信", "2024年5月2日（木・祝）19時52分 更新",
+     "2024年（令和6年）5月2日 19:52",
+     "令和6(2024)年5月2日 午後7時52分ごろ", "公開日：2024.05.02 19:52", "最終更新:5/2(木) 19:52",
+     "2024年5月2日 19:52 (2024年5月3日 8:00更新) [会員限定記事]", "2024/5/2 更新 19:52",
+     "2024/5/2 19:52配信 20:10更新", "2024年5月2日 19:52（日本時間）", "5月2日 19時52分",
+     "2024-05-02 06:52 EDT", "2024/5/2 3:52 AM (PDT)", "May 2, 2024 6:52 a.m. EDT",
+     "Thu, 02 May 2024 12:52:00 CEST", "Thu May 02 10:52:00 +0000 2024", "May 2, 7:52 PM",
+     "Thu May 02 2024 19:52:00 GMT+0900 (日本標準時)", "5/2/2024, 7:52:00 PM",
+     "Thu May 02 2024 06:52:00 GMT-0400 (Eastern Daylight Time)", "2024/5/2 19:52 UTC+9",
+     "午後7:52 · 2024年5月2日", "7:52 PM · May 2, 2024", "Thu May  2 19:52:00 JST 2024",
+     "2024-05-02 19:52:00 +0900 JST", "Updated May 2, 2024 at 7:52 pm"],
+)  # fmt: skip
+def test_dates_as_sites_print_them(value):
+    assert parse_dates([value, "5/22/2024"], year=2024)[0] == np.datetime64("2024-05-02T19:52")
+
+
+@pytest.mark.parametrize(
+    ("value", "time"),
+    [("2024年5月2日 朝刊", "00:00"), ("2024.05.02 東京夕刊 3頁", "00:00"),
+     ("2024年5月2日付", "00:00"),
+     ("2024年5月2日正午", "12:00"), ("2024年5月2日(木)午前9時半", "09:30"),
+     ("2024/5/2 公開 2024/5/9 更新", "00:00"), ("2024-05-02+09:00", "00:00")],
+)  # fmt: skip
+def test_editions_and_times_in_words(value, time):
+    assert parse_dates([value])[0] == np.datetime64(f"2024-05-02T{time}")
+
+
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [("平成99年5月1日", "no year 99"), ("S65.1.1", "no year 65"), ("令和0年5月1日", "no year 0"),
+     ("2024/5/1 9:00 IST", "time zone IST"), ("May 2024", "cannot read"), ("May", "cannot read"),
+     ("May 1", "Give --year"), ("5/1(水) 19:52配信", "Give --year"), ("3時間前", "cannot read")],
+)  # fmt: skip
+def test_no_date_is_guessed(value, message):
+    with pytest.raises(ValueError, match=message):
+        parse_dates([value])
+
+
+def test_dates_with_no_year_run_over_new_year():
+    def days(*values):
+        return parse_dates(values, year=2023).astype("datetime64[D]").astype(str).tolist()
+
+    assert days("2月29日", "12月31日", "2020/1/1") == ["2024-02-29", "2023-12-31", "2020-01-01"]
+    assert days("1月5日", "6月1日", "12月31日") == ["2023-01-05", "2023-06-01", "2023-12-31"]
