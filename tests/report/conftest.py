@@ -11,7 +11,7 @@ from sktdt.report import detection_report
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
     if CHROMIUM is None and not os.environ.get("CI"):
         pytest.skip("there is no chromium on PATH")
@@ -45,12 +45,12 @@ def show(browser, tmp_path):
     assert not problems
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def sample():
     return load_sample()
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def report(sample):
     return detection_report(sample, sample.story)
 
