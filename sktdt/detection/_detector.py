@@ -53,8 +53,9 @@ class StoryDetector(StreamResults, ClusterMixin, Composition):
         From articles to articles. None is `FurnitureRemover()`.
     extractor : transformer or "passthrough", default=None
         From texts to token lists, or straight to rows such as sentence embeddings. None is
-        `NounExtractor(repeat_names=True, packed=True)`. One with no `partial_fit` is fitted on
-        the first batch.
+        `NounExtractor(repeat_names=True, opening=150, packed=True)`, which skims what follows
+        an article's opening; `set_params(extractor__opening=None)` gives MeCab everything. One
+        with no `partial_fit` is fitted on the first batch.
     vectorizer : transformer, default=None
         From the extractor's output to rows. None is `ProbabilisticTfidf()`.
     clusterer : OnlineTopicClusterer, default=None

@@ -14,7 +14,7 @@ from sktdt.text import Articles, NounExtractor, ProbabilisticTfidf, Tokens, as_a
 
 def default_extractor() -> NounExtractor:
     """The extractor that the shipped weights were fitted with."""
-    return NounExtractor(repeat_names=True, packed=True)
+    return NounExtractor(repeat_names=True, opening=150, packed=True)
 
 
 @dataclass

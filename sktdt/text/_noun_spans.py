@@ -6,8 +6,11 @@ from functools import cache
 import numpy as np
 
 from sktdt._jit import kernel
+from sktdt.text._openings import Tagged
+from sktdt.text._skimming import skim, skimming_tables
 from sktdt.text._tagger import BUNDLED_DICTIONARY
 from sktdt.text._tokens import to_code_points
+from sktdt.text._words import AFFIX, COUNTER, LATIN, NAME, NOUN, NUMERAL, OTHER, Words
 
 # A context id tells the part of speech, and MeCab prints it at a quarter of the cost of features.
 CONTEXT_FORMAT = "%M\x01%phl\x02"
@@ -15,8 +18,6 @@ CONTEXT_FORMAT = "%M\x01%phl\x02"
 FEATURE_FORMAT = "%M\x01%H\x02"
 _FEATURES = re.compile("\x01([^,\x02]*(?:,[^,\x02]*){0,2})[^\x02]*")
 
-# The role of a word in a compound.
-OTHER, NOUN, NAME, COUNTER, AFFIX, NUMERAL, LATIN = range(7)
 # What a word's first character says of it. MeCab tags unknown symbols and letters as nouns.
 _ASK_DICTIONARY, _SYMBOL, _DIGIT, _LETTER, _RARE_KANJI = range(5)
 
@@ -59,18 +60,48 @@ def _character_tables() -> tuple[np.ndarray, np.ndarray]:
 
 
 def noun_spans(
-    tagged: str, n_texts: int, has_features: bool, compounds: bool, repeat_names: bool
+    tagged: Tagged, has_features: bool, compounds: bool, repeat_names: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """`(characters, starts, ends, rows)` of the nouns in the output of `tag_texts`."""
+    """`(characters, starts, ends, rows)` of the nouns of each opening, and then of its rest."""
+    openings, rests = tagged
     if has_features:
-        tagged = _FEATURES.sub(lambda match: f"\x01{_role(match[1])}", tagged)
+        openings = _FEATURES.sub(lambda match: f"\x01{_role(match[1])}", openings)
     roles = np.arange(LATIN, dtype=np.uint8) if has_features else _context_roles()
-    characters, ends, word_roles, joined, rows = _read_words(
-        to_code_points(tagged), n_texts, roles, *_character_tables()
+    return _spans(  # type: ignore[no-any-return]
+        to_code_points(openings),
+        to_code_points("".join(rests)),
+        np.array([len(rest) for rest in rests]),
+        (roles, *_character_tables(), *skimming_tables()),
+        compounds,
+        repeat_names,
     )
-    return characters, *_make_spans(
-        characters, ends, word_roles, joined, rows, compounds, repeat_names
+
+
+@kernel
+def _spans(
+    tagged: np.ndarray,
+    rests: np.ndarray,
+    rest_lengths: np.ndarray,
+    tables: tuple[np.ndarray, ...],
+    compounds: bool,
+    repeat_names: bool,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    roles, kinds, lower, scripts, spellings = tables
+    most = len(tagged) // 4 + len(rests) + 2
+    words = Words(
+        np.empty(len(tagged) + len(rests), np.uint32),
+        np.empty(most, np.int64),
+        np.empty(most, np.uint8),
+        np.empty(most, np.uint8),
     )
+    rows = np.empty(len(rest_lengths) + 1, np.int64)
+    words.ends[0] = rows[0] = position = start = 0
+    for text, length in enumerate(rest_lengths):
+        position, n_words = _read_words(tagged, position, words, rows[text], roles, kinds, lower)
+        rows[text + 1] = skim(rests[start : start + length], words, n_words, scripts, spellings)
+        start += length
+    starts, ends, span_rows = _make_spans(words, rows, compounds, repeat_names)
+    return words.characters[: words.ends[rows[-1]]].copy(), starts, ends, span_rows
 
 
 @kernel(inline="always")
@@ -80,97 +111,88 @@ def _is_katakana(code: int) -> bool:
 
 @kernel
 def _read_words(
-    tagged: np.ndarray, n_texts: int, roles: np.ndarray, kinds: np.ndarray, lower: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Keep the words that can be part of a compound, and mend those that MeCab cuts up.
+    tagged: np.ndarray,
+    position: int,
+    words: Words,
+    n_words: int,
+    roles: np.ndarray,
+    kinds: np.ndarray,
+    lower: np.ndarray,
+) -> tuple[int, int]:
+    """Append one text's words that can be part of a compound, and mend those that MeCab cuts up.
 
-    Returns their lower-cased characters end to end, each word's end and role, whether it touches
-    the word before it, and the words of each text.
+    Returns where the next text starts, and the number of words so far.
     """
-    most = len(tagged) // 4 + 2
-    characters = np.empty(len(tagged), np.uint32)
-    ends = np.empty(most, np.int64)
-    word_roles = np.empty(most, np.uint8)
-    joined = np.empty(most, np.uint8)
-    rows = np.empty(n_texts + 1, np.int64)
-    ends[0] = rows[0] = n_words = position = 0
-    for text in range(n_texts):
-        previous, in_place = OTHER, False
-        while tagged[position] != 0:
-            while tagged[position] == 32 or tagged[position] == 10:
-                previous = OTHER
-                position += 1
-            start = position
-            while tagged[position] != 1:
-                position += 1
-            end = position
-            context = 0
+    characters, ends, word_roles, joined = words
+    previous, in_place = OTHER, False
+    while tagged[position] != 0:
+        while tagged[position] == 32 or tagged[position] == 10:
+            previous = OTHER
             position += 1
-            while tagged[position] != 2:
-                context = 10 * context + int(tagged[position]) - 48
-                position += 1
+        start = position
+        while tagged[position] != 1:
             position += 1
-
-            first = tagged[start]
-            if first < 0x10000:
-                kind = kinds[first]
-            else:
-                kind = _RARE_KANJI if 0x20000 <= first < 0x40000 else _SYMBOL
-            role = int(roles[context])
-            if kind == _LETTER:
-                role = LATIN
-            elif kind == _RARE_KANJI:
-                role = NAME
-            elif kind == _DIGIT and role != NAME:
-                role = NUMERAL
-            elif kind == _SYMBOL:
-                # The point of 3.5 and the comma of 1,000 stay inside their numbers.
-                inside = end - start == 1 and (first == 44 or first == 46) and previous >= NUMERAL
-                inside = inside and 48 <= characters[ends[n_words] - 1] <= 57
-                role = NUMERAL if inside and 48 <= tagged[position] <= 57 else OTHER
-            # MeCab cuts a place that it does not know, such as 沢ヶ谷, into symbols around the ヶ.
-            is_kanji = 0x4E00 <= first < 0xA000
-            continues = in_place and (first == _KE or (is_kanji and previous == NAME))
-            before_ke = is_kanji and tagged[position] == _KE and tagged[position + 1] == 1
-            in_place = before_ke or (continues and first == _KE)
-            if continues or before_ke:
-                role = NAME
-            # MeCab takes the スマート of スマートフォン for an adjective.
-            if role == OTHER and _is_katakana(first) and _is_katakana(tagged[end - 1]):
-                follows = previous != OTHER and _is_katakana(characters[ends[n_words] - 1])
-                role = AFFIX if follows or _is_katakana(tagged[position]) else OTHER
-            if role == OTHER:
-                previous = OTHER
-                continue
-
-            size = ends[n_words]
-            for source in range(start, end):
-                code = tagged[source]
-                characters[size] = lower[code] if code < 0x2000 else code
-                size += 1
-            if role >= NUMERAL and previous >= NUMERAL:
-                role = max(role, previous)  # A380 and 三十五 are one word each.
-            elif not continues:
-                joined[n_words] = previous != OTHER
-                n_words += 1
-            word_roles[n_words - 1] = previous = role
-            ends[n_words] = size
+        end = position
+        context = 0
         position += 1
-        rows[text + 1] = n_words
-    return characters[: ends[n_words]].copy(), ends, word_roles, joined, rows
+        while tagged[position] != 2:
+            context = 10 * context + int(tagged[position]) - 48
+            position += 1
+        position += 1
+
+        first = tagged[start]
+        if first < 0x10000:
+            kind = kinds[first]
+        else:
+            kind = _RARE_KANJI if 0x20000 <= first < 0x40000 else _SYMBOL
+        role = int(roles[context])
+        if kind == _LETTER:
+            role = LATIN
+        elif kind == _RARE_KANJI:
+            role = NAME
+        elif kind == _DIGIT and role != NAME:
+            role = NUMERAL
+        elif kind == _SYMBOL:
+            # The point of 3.5 and the comma of 1,000 stay inside their numbers.
+            inside = end - start == 1 and (first == 44 or first == 46) and previous >= NUMERAL
+            inside = inside and 48 <= characters[ends[n_words] - 1] <= 57
+            role = NUMERAL if inside and 48 <= tagged[position] <= 57 else OTHER
+        # MeCab cuts a place that it does not know, such as 沢ヶ谷, into symbols around the ヶ.
+        is_kanji = 0x4E00 <= first < 0xA000
+        continues = in_place and (first == _KE or (is_kanji and previous == NAME))
+        before_ke = is_kanji and tagged[position] == _KE and tagged[position + 1] == 1
+        in_place = before_ke or (continues and first == _KE)
+        if continues or before_ke:
+            role = NAME
+        # MeCab takes the スマート of スマートフォン for an adjective.
+        if role == OTHER and _is_katakana(first) and _is_katakana(tagged[end - 1]):
+            follows = previous != OTHER and _is_katakana(characters[ends[n_words] - 1])
+            role = AFFIX if follows or _is_katakana(tagged[position]) else OTHER
+        if role == OTHER:
+            previous = OTHER
+            continue
+
+        size = ends[n_words]
+        for source in range(start, end):
+            code = tagged[source]
+            characters[size] = lower[code] if code < 0x2000 else code
+            size += 1
+        if role >= NUMERAL and previous >= NUMERAL:
+            role = max(role, previous)  # A380 and 三十五 are one word each.
+        elif not continues:
+            joined[n_words] = previous != OTHER
+            n_words += 1
+        word_roles[n_words - 1] = previous = role
+        ends[n_words] = size
+    return position + 1, n_words
 
 
 @kernel
 def _make_spans(
-    characters: np.ndarray,
-    bounds: np.ndarray,
-    roles: np.ndarray,
-    joined: np.ndarray,
-    rows: np.ndarray,
-    compounds: bool,
-    repeat_names: bool,
+    words: Words, rows: np.ndarray, compounds: bool, repeat_names: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each noun, then its pair with the word before it, then the whole run that it ends."""
+    characters, bounds, roles, joined = words
     starts = np.empty(5 * rows[-1], np.int64)
     ends = np.empty(5 * rows[-1], np.int64)
     span_rows = np.empty(len(rows), np.int64)

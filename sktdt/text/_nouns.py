@@ -9,10 +9,11 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
-from sktdt._validation import check_option, check_texts
+from sktdt._validation import check_number, check_option, check_texts
 from sktdt.text._articles import ArticlesLike, as_articles
 from sktdt.text._noun_spans import CONTEXT_FORMAT, FEATURE_FORMAT, noun_spans
-from sktdt.text._tagger import Tagger, map_batches, normalize, tag_texts
+from sktdt.text._openings import tag_openings
+from sktdt.text._tagger import Tagger, map_batches, normalize
 from sktdt.text._tokens import Tokens, exclusion_table
 
 # Function words only. "us", "who" and "it" stay: in news they are also US, WHO and IT.
@@ -46,6 +47,10 @@ class NounExtractor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
         six. False gives the plain nouns of the 2019 paper.
     repeat_names : bool, default=False
         Give each proper noun, and each numbered name such as 14号, twice, so that they weigh more.
+    opening : int, default=None
+        Give MeCab only this many characters of each text, and the rest of that sentence. What
+        follows is skimmed, many times faster: its words are guessed from where the script changes.
+        None gives MeCab everything.
     stop_words : "auto", collection of str or None, default="auto"
         Tokens to leave out. "auto" is a short list of Japanese and English function words.
     dictionary : path, default=None
@@ -71,6 +76,7 @@ class NounExtractor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
         *,
         compounds: bool = True,
         repeat_names: bool = False,
+        opening: int | None = None,
         stop_words: str | Collection[str] | None = "auto",
         dictionary: str | Path | None = None,
         user_dictionary: str | Path | None = None,
@@ -79,6 +85,7 @@ class NounExtractor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
     ) -> None:
         self.compounds = compounds
         self.repeat_names = repeat_names
+        self.opening = opening
         self.stop_words = stop_words
         self.dictionary = dictionary
         self.user_dictionary = user_dictionary
@@ -135,12 +142,14 @@ class NounExtractor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
     def _token_batches(self, texts: Sequence[str], n_jobs: int | None) -> Iterator[Tokens]:
         tagger, excluded = self._tagger(), self._excluded()
         flags = tagger.known == FEATURE_FORMAT, bool(self.compounds), bool(self.repeat_names)
-        for tagged in map_batches(partial(tag_texts, tagger), texts, n_jobs):
-            yield Tokens.from_spans(*noun_spans(tagged, tagged.count("\0"), *flags), excluded)
+        for tagged in map_batches(partial(tag_openings, tagger, self.opening), texts, n_jobs):
+            yield Tokens.from_spans(*noun_spans(tagged, *flags), excluded)
 
     def _tagger(self) -> Tagger:
         for name in ("compounds", "repeat_names", "packed"):
             check_option(name, getattr(self, name), (True, False))
+        if self.opening is not None:
+            check_number("opening, unless None,", self.opening, 1, 2**31, whole=True)
         bundled = self.dictionary is None and self.user_dictionary is None
         form = CONTEXT_FORMAT if bundled else FEATURE_FORMAT
         return Tagger(form, form, self.dictionary, self.user_dictionary)

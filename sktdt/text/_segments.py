@@ -13,7 +13,9 @@ BODY, GLUED, SPACED, HEAD, BRACKETED_TAIL, SEPARATED_TAIL = range(6)
 OUTLET, SERVICE, NOTICE, PAST, EDGE = 1, 2, 4, 8, 16
 
 # Only this many segments at each end of a field are kept, which bounds the work on an article.
-_AT_EACH_END = 20
+# The items of a menu are so many that they do not count, up to the second number.
+_AT_EACH_END, _MOST_AT_EACH_END = 20, 200
+_LONGEST_ITEM, _FEWEST_ITEMS = 16, 8
 _LONGEST_LABEL = 48
 _LONGEST_CREDIT = 20
 
@@ -81,7 +83,7 @@ def _cue_table() -> tuple[np.ndarray, np.ndarray]:
 
 CLASSES = _classes()
 _CUE_ROWS, _FIRST_CUE_ROWS = _cue_table()
-_TA, _DA, _N, _E, _D, _BANG = map(ord, "ただんed！")
+_TA, _DA, _N, _E, _D, _BANG, _COMMA, _FULL_STOP = map(ord, "ただんed！、。")
 _PARTICLES = tuple(map(ord, "をがにで"))
 
 
@@ -237,10 +239,33 @@ def _tail(text: np.ndarray, start: int, end: int) -> tuple[int, int]:
 
 @kernel
 def _add(found: np.ndarray, n: int, start: int, end: int, kind: int) -> int:
-    """Append a segment. Past the first ones, the newest overwrite the oldest."""
-    row = n if n < _AT_EACH_END else _AT_EACH_END + n % _AT_EACH_END
-    found[row, START], found[row, END], found[row, KIND] = start, end, kind
+    found[n, START], found[n, END], found[n, KIND] = start, end, kind
     return n + 1
+
+
+@kernel
+def _is_gap(code: int) -> bool:
+    return _class(code) in (_SPACE, _BREAK, _BAR)
+
+
+@kernel
+def _menu(text: np.ndarray, at: int, end: int, found: np.ndarray) -> int:
+    """Put in `found` the short phrases that follow on this line, and return how many there are."""
+    n = n_latin = 0
+    while at < end and _class(text[at]) != _BREAK:
+        start, kinds = at, 0
+        while at < end and at - start <= _LONGEST_ITEM and not _is_gap(text[at]):
+            kinds |= 1 << (_STOP if text[at] == _COMMA else _class(text[at]))
+            at += 1
+        # English, and Japanese that was split into words, have spaces too.
+        n_latin = 0 if kinds & (1 << IDEOGRAPH | 1 << HIRAGANA) else n_latin + 1
+        is_particle = kinds == 1 << HIRAGANA and at - start <= 2
+        if at - start > _LONGEST_ITEM or kinds & 1 << _STOP or is_particle or n_latin > 3:
+            break
+        while at < end and _class(text[at]) in (_SPACE, _BAR):
+            at += 1
+        n = _add(found, n, start, at, BODY)
+    return n
 
 
 @kernel
@@ -248,10 +273,17 @@ def _cut(text: np.ndarray, start: int, end: int, found: np.ndarray) -> int:
     """Put the segments of one field in `found`, and return how many there were."""
     n, at, has_body = 0, start, False
     tails = np.empty((4, 3), np.int64)
+    # Without a sentence, short phrases are a headline or keywords, and not a menu.
+    is_prose = _FULL_STOP in text[start:end]
     while at < end:
         kind = _class(text[at])
         if kind in (_SPACE, _BREAK):
             at += 1
+            continue
+        n_items = _menu(text, at, end, found[n:]) if is_prose else 0
+        if n_items >= _FEWEST_ITEMS:
+            n += n_items
+            at = found[n - 1, END]
             continue
         closer = _partner(text, at, end, 1) if kind == _OPENER else -1
         if closer > 0:
@@ -324,22 +356,32 @@ def _describe(text: np.ndarray, segment: np.ndarray) -> None:
 
 
 @kernel
+def _n_kept(text: np.ndarray, found: np.ndarray) -> int:
+    """How many of these segments, from the first, are near enough to the edge."""
+    n = n_counted = 0
+    while n < min(len(found), _MOST_AT_EACH_END) and n_counted < _AT_EACH_END:
+        start, end = found[n, START], found[n, END]
+        n_counted += end - start > _LONGEST_ITEM or _class(text[end - 1]) in (_STOP, _POINT)
+        n += 1
+    return n
+
+
+@kernel
 def find_segments(text: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The segments of fields with these lengths, laid end to end, and each field's first row."""
-    segments = np.empty((min(2 * _AT_EACH_END * len(lengths), len(text)), 5), np.int64)
-    found = np.empty((2 * _AT_EACH_END, 5), np.int64)
+    segments = np.empty((min(2 * _MOST_AT_EACH_END * len(lengths), len(text)), 5), np.int64)
+    found = np.empty((lengths.max() + 1, 3), np.int64)
     bounds = np.empty(len(lengths) + 1, np.int64)
     bounds[0] = size = start = 0
     for field, length in enumerate(lengths):
         n = _cut(text, start, start + length, found)
-        for number in range(min(n, len(found))):
-            row = number
-            if number >= _AT_EACH_END and n > len(found):
-                row = _AT_EACH_END + (n + number) % _AT_EACH_END
-            for column in (START, END, KIND):
-                segments[size, column] = found[row, column]
-            _describe(text, segments[size])
-            size += 1
+        n_first, n_last = _n_kept(text, found[:n]), _n_kept(text, found[:n][::-1])
+        for row in range(n):
+            if row < n_first or row >= n - n_last:
+                for column in (START, END, KIND):
+                    segments[size, column] = found[row, column]
+                _describe(text, segments[size])
+                size += 1
         for row in range(size - 1, bounds[field], -1):
             if segments[row, KIND] < BRACKETED_TAIL:
                 break

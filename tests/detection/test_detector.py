@@ -1,4 +1,6 @@
 import pickle
+import re
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
@@ -76,7 +78,7 @@ def test_batches_have_dates_throughout_or_not_at_all(mode):
 
 def test_it_is_the_composition_of_its_parts(whole):
     cleaned = FurnitureRemover().partial_fit_transform(SAMPLE)
-    tokens = NounExtractor(repeat_names=True).transform(cleaned)
+    tokens = NounExtractor(repeat_names=True, opening=150).transform(cleaned)
     rows = ProbabilisticTfidf().partial_fit_transform(tokens)
     parts = OnlineTopicClusterer().fit(rows, timestamps=SAMPLE["date"])
     assert parts.labels_.tolist() == whole.labels_.tolist()
@@ -192,3 +194,13 @@ def test_nested_parameters_reach_default_and_fitted_parts():
     assert detector.predict(["工場の火災の原因"]) == [0]
     assert detector.set_params(clusterer__threshold=0.99).predict(["工場の火災の原因"]) == [-1]
     assert StoryDetector().get_params()["clusterer"] is None
+
+
+def test_a_stream_saved_without_an_opening_goes_on_reading_everything(tmp_path):
+    save(StoryDetector().fit(SAMPLE[:20]), tmp_path / "new")
+    with ZipFile(tmp_path / "new") as new, ZipFile(tmp_path / "old", "w") as old:
+        for name in new.namelist():
+            old.writestr(name, re.sub(rb'"opening": ?150, ?', b"", new.read(name)))
+    text = ["倉庫で火災が起きた。" * 30 + "りんごが焼けた。"]
+    assert "りんご" in load(tmp_path / "old").read(text).tokens[0]
+    assert "りんご" not in load(tmp_path / "new").read(text).tokens[0]

@@ -152,6 +152,24 @@ def test_a_long_text_loses_both_ends():
     assert online(texts)[1:] == [text * 100 for text in TEXTS[1:]]
 
 
+MENU = [f"{first}{second}欄" for first in "海山川空森" for second in "東西南北春夏秋冬"]
+
+
+@pytest.mark.parametrize("gap", ["\n", " ", " | "])
+def test_a_long_menu_goes_at_either_end(gap):
+    menu = gap.join(MENU)
+    assert online([f"{menu}{gap}{text}" for text in TEXTS])[3:] == TEXTS[3:]
+    assert online([f"{text * 50}\n{menu}" for text in TEXTS])[3:] == [t * 50 for t in TEXTS[3:]]
+
+
+@pytest.mark.parametrize(
+    "form", ["火災 {} 警察 消防 住民 午後 現場 原因 調査", "{} は 県 の 発表 で 分かっ た 。"]
+)
+def test_words_between_spaces_are_no_menu(form):
+    texts = [form.format(headline) + f" {headline[:4]}" for headline in HEADLINES]
+    assert all(form[3:-2].strip("{} ") in text for text in online(texts))
+
+
 def test_transform_is_frozen():
     with pytest.raises(NotFittedError):
         FurnitureRemover().transform(TEXTS)
