@@ -1,6 +1,7 @@
 """Bootstrap intervals that resample whole stories."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,16 @@ class Interval(NamedTuple):
     value: float
     low: float
     high: float
+
+
+@dataclass
+class OfSums:
+    """A statistic of the columns' sums, which takes those of many resamples at once."""
+
+    function: Callable[[Any], Any]
+
+    def __call__(self, rows: np.ndarray) -> Any:
+        return self.function(rows.sum(axis=0))
 
 
 def bootstrap_interval(
@@ -61,7 +72,15 @@ def bootstrap_interval(
         row = np.argwhere(~np.isfinite(rows))[0, 0]
         raise ScoringError(f"Row {row}: the value is no finite number.")
     rng = np.random.default_rng(random_state)
-    draws = [statistic(rows[rng.integers(len(rows), size=len(rows))]) for _ in range(n_resamples)]
+    at_once, draws = max(2**16 // len(rows), 1), []
+    for done in range(0, n_resamples, at_once):
+        picks = rng.integers(len(rows), size=(min(at_once, n_resamples - done), len(rows)))
+        if isinstance(statistic, OfSums):
+            draws += list(statistic.function([column[picks].sum(axis=1) for column in rows.T]))
+        elif statistic is np.mean:
+            draws += list(rows[picks].reshape(len(picks), -1).mean(axis=1))
+        else:
+            draws += [statistic(rows[pick]) for pick in picks]
     low, high = np.quantile(draws, [(1 - confidence) / 2, (1 + confidence) / 2])
     return Interval(float(statistic(rows)), float(low), float(high))
 
@@ -97,9 +116,10 @@ def bcubed_interval(
         overlaps = Overlaps.of(y_true, labels)
         columns += [overlaps.story_sizes * mean for mean in overlaps.bcubed_by_story()]
 
-    def gain(rows: np.ndarray) -> float:
-        size, *sums = rows.sum(axis=0)
+    def gain(totals: np.ndarray) -> np.ndarray:
+        size, *sums = totals
         f1 = harmonic_mean(np.array(sums[::2]), np.array(sums[1::2])) / size
-        return f1[0] - f1[1:].sum()
+        return f1[0] - f1[1:].sum(axis=0)
 
-    return bootstrap_interval(np.column_stack([overlaps.story_sizes, *columns]), gain, **options)
+    rows = np.column_stack([overlaps.story_sizes, *columns])
+    return bootstrap_interval(rows, OfSums(gain), **options)

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from .._validation import check_option
 from ._clustering import Overlaps
-from ._intervals import Interval, bootstrap_interval
+from ._intervals import Interval, OfSums, bootstrap_interval
 from ._labels import encode_clusters, encode_stories
 
 
@@ -48,7 +48,8 @@ def link_scores(y_true: ArrayLike, y_pred: ArrayLike, *, unlabelled: str = "igno
     >>> link_scores(["fire", "fire", "fire", "vote", "rain"], [0, 0, 1, 2, 2])
     LinkScores(precision=0.5, recall=0.333..., f1=0.4)
     """
-    return _from_sums(*_sums_by_story(y_true, y_pred, unlabelled).sum(axis=0))
+    sums = _sums_by_story(y_true, y_pred, unlabelled).sum(axis=0)
+    return LinkScores(*map(float, _from_sums(*sums)))
 
 
 def link_f1(y_true: ArrayLike, y_pred: ArrayLike, *, unlabelled: str = "ignore") -> float:
@@ -107,11 +108,11 @@ def link_interval(
     clusterings = [y_pred] if baseline is None else [y_pred, baseline]
     sums = np.hstack([_sums_by_story(y_true, labels, unlabelled) for labels in clusterings])
 
-    def gain(rows: np.ndarray) -> float:
-        first, *other = (_from_sums(*totals).f1 for totals in rows.sum(axis=0).reshape(-1, 4))
-        return first - sum(other)
+    def gain(totals: np.ndarray) -> np.ndarray:
+        f1 = _from_sums(*totals[:4])[2]
+        return f1 if baseline is None else f1 - _from_sums(*totals[4:])[2]
 
-    return bootstrap_interval(sums, gain, **options)
+    return bootstrap_interval(sums, OfSums(gain), **options)
 
 
 def _sums_by_story(y_true: ArrayLike, y_pred: ArrayLike, unlabelled: str) -> np.ndarray:
@@ -129,8 +130,9 @@ def _sums_by_story(y_true: ArrayLike, y_pred: ArrayLike, unlabelled: str) -> np.
     return np.column_stack(columns)
 
 
-def _from_sums(right: float, linked: float, found: float, wanted: float) -> LinkScores:
-    if not right:
-        return LinkScores(*[float(not linked and not wanted)] * 3)
-    precision, recall = float(right / linked), float(found / wanted)
-    return LinkScores(precision, recall, 2 * precision * recall / (precision + recall))
+def _from_sums(right: Any, linked: Any, found: Any, wanted: Any) -> list[np.ndarray]:
+    """Precision, recall and F1, of numbers or of arrays."""
+    with np.errstate(invalid="ignore"):
+        precision, recall = right / linked, found / wanted
+        scores = precision, recall, 2 * precision * recall / (precision + recall)
+    return [np.where(right > 0, score, linked + wanted == 0) for score in scores]

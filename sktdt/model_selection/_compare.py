@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -24,9 +24,9 @@ from ..metrics import (
 )
 from ..text import Articles, ArticlesLike, as_articles
 from ..tracking import DEFAULT_PROBABILITY, StoryTracker
-from ._detection import labels_by_threshold
+from ._detection import labeller
+from ._replay import ReplayedDetector
 from ._split import stream_order
-from ._steps import tokenize_once
 from ._tracking import Task, sweep_tasks, tracking_tasks
 
 _PROBABILITIES = (0.1, 0.15, 0.2, 0.25, 0.3, 0.45, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
@@ -42,8 +42,9 @@ _MOST_UNLABELLED = 0.1
 # These bound the work on a large file, and that of the paper's methods, which is quadratic.
 _MOST_TRACKED_STORIES = 40
 _TRACKING_WINDOW = 3000
-_PAPER_ARTICLES_A_PART = 250
-_PAPER_OTHERS_A_STORY = 60
+_PAPER_ARTICLES_A_PART = 100
+_PAPER_TUNING_STORIES, _PAPER_SCORED_STORIES = 5, 12
+_PAPER_OWN_A_STORY, _PAPER_OTHERS_A_STORY = 4, 14
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,10 @@ class _Method:
     estimator: BaseEstimator
     grid: Sequence[float]
     is_slow: bool = False
+
+    @property
+    def is_ours(self) -> bool:
+        return self.name.startswith("sktdt")
 
     def thresholds(self) -> list[float]:
         """The default, then the others by their distance from it, so that it wins ties."""
@@ -80,7 +85,8 @@ def compare_methods(
 
     Tracking starts from two seeds, for up to 40 stories of four articles or more, with up to 3,000
     articles before and after the seeds. It is left out if there are fewer than four such stories.
-    The paper's own two methods are slow, so they see fewer articles, as `note` says.
+    The paper's own two methods are slow, so they see fewer articles, as `note` says. For all
+    detectors but the first, thresholds are tried outwards from the default until the score falls.
 
     Parameters
     ----------
@@ -114,9 +120,23 @@ def compare_methods(
     order = stream_order(articles, y=stories)
     articles, stories = articles.take(order), stories[order]
     announce = progress or (lambda _: None)
-    rows = list(_compare_detectors(articles, stories, n_jobs, announce))
-    rows += _compare_trackers(articles, stories, n_jobs, announce)
+    tokenized = _tokenizer(articles, n_jobs)
+    rows = list(_compare_detectors(tokenized, stories, n_jobs, announce))
+    tasks = tracking_tasks(articles, stories, n_seeds=2, min_size=4, window=_TRACKING_WINDOW)
+    if len(tasks) >= _FEWEST_STORIES:
+        rows += _compare_trackers(tokenized, tasks, n_jobs, announce)
     return pd.DataFrame(rows)
+
+
+def _tokenizer(articles: Articles, n_jobs: int | None) -> Callable[[bool], Articles]:
+    """A function that gives the articles with our tokens, or else the paper's plain nouns."""
+
+    @cache
+    def tokenized(is_ours: bool) -> Articles:
+        detector = StoryDetector() if is_ours else baselines.paper_detector()
+        return detector.set_params(n_jobs=n_jobs).prepare(articles)
+
+    return tokenized
 
 
 def _rows(
@@ -151,7 +171,10 @@ def _halves(stories: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _compare_detectors(
-    articles: Articles, stories: np.ndarray, n_jobs: int | None, announce: Callable[[str], object]
+    tokenized: Callable[[bool], Articles],
+    stories: np.ndarray,
+    n_jobs: int | None,
+    announce: Callable[[str], object],
 ) -> Iterator[dict[str, Any]]:
     halves = _halves(stories)
     methods = [
@@ -161,22 +184,22 @@ def _compare_detectors(
         _Method("CMU", baselines.cmu_detector(), _SIMILARITIES),
         _Method("CMU, incremental IDF", baselines.cmu_detector(incremental=True), _SIMILARITIES),
     ]
-    tokenized: dict[str, Articles] = {}
     for method in methods:
         announce(f"Detection: {method.name}")
-        extractor = repr(method.estimator.extractor)
-        if extractor not in tokenized:
-            tokenized[extractor] = tokenize_once(method.estimator, articles, n_jobs)[1]
-        rows, note = np.arange(len(articles)), ""
+        rows, note = np.arange(len(stories)), ""
         if method.is_slow:
             rows = np.union1d(*map(_first_stories, halves))
-            if len(rows) < len(articles):
+            if len(rows) < len(stories):
                 note = f"Run on only {len(rows):,} labelled articles, as it is slow."
-        thresholds, seen = method.thresholds(), tokenized[extractor].take(rows)
+        thresholds, seen = method.thresholds(), tokenized(method.is_ours).take(rows)
         if (stories < 0).mean() > _MOST_UNLABELLED:
             thresholds = [threshold for threshold in thresholds if threshold >= thresholds[0]]
-        runs = labels_by_threshold(method.estimator, [seen], thresholds, n_jobs)
+        labels_at = labeller(method.estimator, [seen], n_jobs)
         early, late, known = halves[0][rows], halves[1][rows], stories[rows] >= 0
+        if method.name == "sktdt":
+            runs = labels_at(thresholds)
+        else:
+            thresholds, runs = _climb(thresholds, labels_at, partial(_early_f1, early, known))
         results = []
         for run in (0, _recommend_clustering(early, known, runs)):
             # Among the labelled articles, "outside" counts a merge with the other half as wrong.
@@ -195,12 +218,34 @@ def _compare_detectors(
         )
 
 
+def _climb(
+    thresholds: list[float],
+    labels_at: Callable[[Sequence[float]], list[np.ndarray]],
+    score: Callable[[np.ndarray], float],
+) -> tuple[list[float], list[np.ndarray]]:
+    """The default and its neighbours, upwards or else downwards, until the score falls."""
+    default = thresholds[0]
+    runs = {default: labels_at([default])[0]}
+    at_default = score(runs[default])
+    for side in (1, -1):
+        best = at_default
+        for threshold in (value for value in thresholds if side * (value - default) > 0):
+            (runs[threshold],) = labels_at([threshold])
+            if (value := score(runs[threshold])) < best:
+                break
+            best = value
+        if best > at_default:
+            break
+    return list(runs), list(runs.values())
+
+
+def _early_f1(early: np.ndarray, rows: np.ndarray, labels: np.ndarray) -> float:
+    return link_f1(early[rows], labels[rows], unlabelled="outside")
+
+
 def _recommend_clustering(early: np.ndarray, known: np.ndarray, runs: list[np.ndarray]) -> int:
     readings = [known] if known.all() else [known, np.ones_like(known)]
-    values = [
-        [link_f1(early[rows], labels[rows], unlabelled="outside") for rows in readings]
-        for labels in runs
-    ]
+    values = [[_early_f1(early, rows, labels) for rows in readings] for labels in runs]
     gain = partial(link_interval, unlabelled="outside", confidence=_CONFIDENCE_OF_GAIN)
     return _recommend(
         np.array(values),
@@ -220,21 +265,31 @@ def _first_stories(stories: np.ndarray) -> np.ndarray:
 
 
 def _compare_trackers(
-    articles: Articles, y: np.ndarray, n_jobs: int | None, announce: Callable[[str], object]
+    tokenized: Callable[[bool], Articles],
+    tasks: list[Task],
+    n_jobs: int | None,
+    announce: Callable[[str], object],
 ) -> Iterator[dict[str, Any]]:
-    tasks = tracking_tasks(articles, y, n_seeds=2, min_size=4, window=_TRACKING_WINDOW)
-    if len(tasks) < _FEWEST_STORIES:
-        return
     tasks = [tasks[number] for number in _spread(len(tasks), _MOST_TRACKED_STORIES)]
+    detector = StoryDetector(tagger="passthrough")
+    replay = ReplayedDetector.of(detector.fit(tokenized(True)))
     for method in (
-        _Method("sktdt", StoryTracker(), _PROBABILITIES),
-        _Method("2019 paper", baselines.paper_tracker(), _PAPER_DISTANCES, is_slow=True),
+        _Method("sktdt", StoryTracker(detector=replay, tagger="passthrough"), _PROBABILITIES),
+        _Method(
+            "2019 paper",
+            baselines.paper_tracker().set_params(tagger="passthrough"),
+            _PAPER_DISTANCES,
+            is_slow=True,
+        ),
         _Method("kNN", baselines.knn_tracker(), _SIMILARITIES),
     ):
         announce(f"Tracking: {method.name}")
         given = [_thinned(task) for task in tasks] if method.is_slow else tasks
         early, late = given[: len(given) // 2], given[len(given) // 2 :]
-        steps, X = tokenize_once(method.estimator, articles, n_jobs)
+        if method.is_slow:
+            early = [early[number] for number in _spread(len(early), _PAPER_TUNING_STORIES)]
+            late = [late[number] for number in _spread(len(late), _PAPER_SCORED_STORIES)]
+        steps, X = [method.estimator], tokenized(method.is_ours)
         thresholds = method.thresholds()
         f1 = sweep_tasks(steps, X, early, thresholds, _reader_scores, n_jobs)[..., :2]
         pair = [thresholds[0], thresholds[_recommend_tracking(f1)]]
@@ -248,7 +303,7 @@ def _compare_trackers(
                 | bootstrap_interval(f1)._asdict()
                 | {"precision": precision.mean(), "cost": cost.mean()}
             )
-        note = f"Run on each story's articles and at most {_PAPER_OTHERS_A_STORY} labelled others."
+        note = "Estimated from a sample, as it is slow. That tends to flatter it."
         yield from _rows(
             "tracking",
             "F1",
@@ -259,11 +314,12 @@ def _compare_trackers(
         )
 
 
-def _reader_scores(truth: np.ndarray, accepted: np.ndarray) -> list[float]:
+def _reader_scores(task: Task, accepted: np.ndarray) -> list[float]:
     """A story's F1, the same with unlabelled articles as wrong, its precision and its cost."""
-    right, wanted = accepted[truth == 1].sum(), (truth == 1).sum()
-    judged = accepted[~np.isnan(truth)].sum()
-    f1 = [2 * right / (wanted + n_accepted) for n_accepted in (judged, accepted.sum())]
+    truth, taken = task.truth, accepted * task.weights
+    right, wanted = taken[truth == 1].sum(), ((truth == 1) * task.weights).sum()
+    judged = taken[~np.isnan(truth)].sum()
+    f1 = [2 * right / (wanted + n_accepted) for n_accepted in (judged, taken.sum())]
     return [*f1, right / max(judged, 1), tracking_cost(truth, accepted)]
 
 
@@ -279,7 +335,11 @@ def _spread(n: int, most: int) -> np.ndarray:
 
 
 def _thinned(task: Task) -> Task:
-    others = np.flatnonzero(task.truth == 0)
-    others = others[_spread(len(others), _PAPER_OTHERS_A_STORY)]
-    kept = np.union1d(np.flatnonzero(task.truth == 1), others)
-    return task._replace(stream=task.stream[kept], truth=task.truth[kept])
+    """The seeds, as the paper's gate needs no background, and a sample of the labelled stream."""
+    weights = np.zeros(len(task.truth))
+    for truth, most in ((1, _PAPER_OWN_A_STORY), (0, _PAPER_OTHERS_A_STORY)):
+        rows = np.flatnonzero(task.truth == truth)
+        weights[rows[_spread(len(rows), most)]] = max(len(rows) / most, 1)
+    kept, seeds = weights > 0, task.is_seed
+    stream = task.stream[kept], task.truth[kept], weights[kept]
+    return Task(task.story, task.history[seeds], seeds[seeds], *stream)

@@ -28,7 +28,7 @@ from ..metrics import (
     tracking_cost_scorer,
 )
 from ..text import Articles, as_articles
-from ._detection import is_stock_detector, labels_by_threshold
+from ._detection import is_stock_detector, labeller, remembering_tokens
 from ._split import Split
 from ._steps import check_thresholds, fit_leading, is_tracker, take, tokenize_once, with_threshold
 from ._tracking import predict_by_threshold
@@ -48,9 +48,9 @@ def sweep_thresholds(
 ) -> pd.DataFrame:
     """Cross-validate each threshold, with the scores that `GridSearchCV` gives, many times faster.
 
-    Text is weighted once for each split, and tokenised once if every split reads the stream from
-    its start, as those of `StreamSplit` and `SeedSplit` do. An online `StoryDetector` under
-    `StreamSplit` goes through the stream once for each threshold, whatever the number of splits.
+    Text is weighted once for each split. It is tokenised once, though for a `StoryTracker` only if
+    every split reads the stream from its start. An online `StoryDetector` under `StreamSplit`
+    goes through the stream once for each threshold, whatever the number of splits.
     A subclass, such as `SupervisedStoryDetector`, is fitted afresh each time.
 
     Parameters
@@ -122,9 +122,10 @@ def sweep_thresholds(
     ):
         articles, scorer = as_articles(X), scoring or bcubed_scorer
         runs = [splits] if _is_one_stream(steps[0], articles, splits) else [[s] for s in splits]
+        detector = remembering_tokens(steps[0], n_jobs)
         scores = np.hstack(
             [
-                _score_detector(thresholds, steps[0], articles, truth, run, scorer, n_jobs)
+                _score_detector(thresholds, detector, articles, truth, run, scorer, n_jobs)
                 for run in runs
             ]
         )
@@ -180,7 +181,7 @@ def _score_detector(
                 scorer.score_labels(y[test], found, None if dates is None else dates[test])
                 for test, found in zip(tests, np.split(labels, starts)[1:], strict=True)
             ]
-            for labels in labels_by_threshold(detector, batches, thresholds, n_jobs)
+            for labels in labeller(detector, batches, n_jobs)(thresholds)
         ]
     )
 

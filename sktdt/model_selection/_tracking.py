@@ -1,7 +1,6 @@
 """The seeds-then-stream protocol, run for every labelled story."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +11,8 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from .._validation import check_number
 from ..metrics import Costs, ScoringError, encode_labelled, tracking_cost, tracking_scores
-from ..tracking import StoryTracker
+from ..tracking import NearestSeedTracker, StoryTracker
+from ._replay import ReplayedDetector
 from ._split import stream_order
 from ._steps import check_thresholds, fit_leading, is_tracker, take, tokenize_once, with_threshold
 
@@ -26,13 +26,17 @@ class TrackingEvaluation(NamedTuple):
 
 
 class Task(NamedTuple):
-    """One story's rows in time order; `truth` is 1, 0 or NaN for each row of the stream."""
+    """One story's rows in time order; `truth` is 1, 0 or NaN for each row of the stream.
+
+    In a sample of the stream, `weights` says how many articles each row stands for.
+    """
 
     story: ArrayLike
     history: np.ndarray
     is_seed: np.ndarray
     stream: np.ndarray
     truth: np.ndarray
+    weights: np.ndarray | float = 1.0
 
 
 def evaluate_tracking(
@@ -134,7 +138,10 @@ def sweep_tracking(
     """
     thresholds = check_thresholds(thresholds)
     steps, X, tasks = _prepare(tracker, X, y, n_seeds, min_size, n_jobs)
-    score = partial(tracking_cost, costs=costs)
+
+    def score(task: Task, accepted: np.ndarray) -> float:
+        return tracking_cost(task.truth, accepted, costs=costs)
+
     return pd.DataFrame(
         sweep_tasks(steps, X, tasks, thresholds, score, n_jobs).T,
         pd.Index(thresholds, name="threshold"),
@@ -170,14 +177,17 @@ def sweep_tasks(
     X: Any,
     tasks: list[Task],
     thresholds: list[float],
-    score: Callable[[np.ndarray, np.ndarray], ArrayLike],
+    score: Callable[[Task, np.ndarray], ArrayLike],
     n_jobs: int | None = None,
 ) -> np.ndarray:
-    """`score(truth, accepted)` by task and threshold, for the steps and X of `tokenize_once`."""
+    """`score(task, accepted)` by task and threshold, for the steps and X of `tokenize_once`."""
 
     def scores(task: Task) -> list[ArrayLike]:
-        runs = predict_by_threshold(steps[-1], *_sides(steps, X, task), thresholds)
-        return [score(task.truth, accepted) for accepted in runs]
+        tracker = steps[-1]
+        if isinstance(replay := getattr(tracker, "detector", None), ReplayedDetector):
+            tracker = clone(tracker).set_params(detector=replay.starting_at(task.history[0]))
+        runs = predict_by_threshold(tracker, *_sides(steps, X, task), thresholds)
+        return [score(task, accepted) for accepted in runs]
 
     return np.array(Parallel(n_jobs, prefer="threads")(delayed(scores)(task) for task in tasks))
 
@@ -225,6 +235,11 @@ def predict_by_threshold(
     tracker: BaseEstimator, history: ArrayLike, seeds: np.ndarray, X: Any, thresholds: list[float]
 ) -> list[np.ndarray]:
     """What the tracker predicts for X at each threshold, after fitting on the history."""
+    if type(tracker) is NearestSeedTracker:
+        for threshold in thresholds:
+            check_number("threshold", threshold, 0, 1)
+        cosines = with_threshold(tracker, 0).fit(history, seeds).decision_function(X)
+        return [(cosines > threshold).astype(int) for threshold in thresholds]
     if not _ignores_threshold(tracker):
         models = (with_threshold(tracker, threshold) for threshold in thresholds)
         return [model.fit(history, seeds).predict(X) for model in models]
