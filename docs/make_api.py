@@ -14,6 +14,7 @@ MODULES = [
     "baselines",
     "datasets",
     "io",
+    "archive",
     "persistence",
     "plotting",
     "report",

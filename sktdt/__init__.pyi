@@ -1,3 +1,4 @@
+from . import archive as archive
 from . import baselines as baselines
 from . import datasets as datasets
 from . import io as io

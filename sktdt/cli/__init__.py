@@ -5,8 +5,10 @@ import click
 from ._classify import classify
 from ._demo import demo
 from ._detect import detect
+from ._edit import edit
 from ._evaluate import evaluate
 from ._frame import PlainGroup
+from ._stories import stories
 from ._track import track
 
 
@@ -19,5 +21,7 @@ def main() -> None:
 main.add_command(demo)
 main.add_command(detect)
 main.add_command(track)
+main.add_command(stories)
+main.add_command(edit)
 main.add_command(classify)
 main.add_command(evaluate)

@@ -5,7 +5,8 @@ from typing import Any
 import click
 
 from . import _frame as frame
-from ._summaries import count, largest_stories, timeline_by_date
+from ._language import count
+from ._summaries import largest_stories, timeline_by_date
 
 PAGE = "sktdt-demo.html"
 STORY = "宝石店強盗"

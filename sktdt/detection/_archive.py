@@ -9,7 +9,7 @@ from sktdt._undo import trial
 from sktdt.detection._candidates import faded
 from sktdt.detection._index import StoryIndex
 from sktdt.detection._records import LEARNED, Rule
-from sktdt.detection._retrospective import MERGE_INPUTS, Archive, Neighbours, merge_stories
+from sktdt.detection._retrospective import MERGE_INPUTS, FirstPass, Neighbours, merge_stories
 from sktdt.detection._rows import Rows
 from sktdt.detection._single_pass import STEPS_A_TIME_SCALE
 from sktdt.detection._weights import Decision
@@ -18,7 +18,7 @@ from sktdt.detection._weights import Decision
 STRICTER = 0.5
 
 
-def strict_pass(index: StoryIndex, rows: Rows, times: np.ndarray, rule: Rule) -> Archive:
+def strict_pass(index: StoryIndex, rows: Rows, times: np.ndarray, rule: Rule) -> FirstPass:
     """The rows with the stories that a stricter rule gives them. The index is left as it was."""
     n_earlier, scale = index.n_stories, rule.time_scale
     strict = rule._replace(threshold=float(expit(logit(rule.threshold) + STRICTER)))
@@ -27,7 +27,7 @@ def strict_pass(index: StoryIndex, rows: Rows, times: np.ndarray, rule: Rule) ->
         grouping = index.grouping
         if np.isnan(scale):
             scale = STEPS_A_TIME_SCALE * np.ptp(index.times) / len(index.times) or np.inf
-    return Archive(rows.to_matrix(index.n_features), times / scale, outcomes, n_earlier, grouping)
+    return FirstPass(rows.to_matrix(index.n_features), times / scale, outcomes, n_earlier, grouping)
 
 
 def merge_chance(rule: Rule, weights: np.ndarray) -> Callable[[Neighbours], np.ndarray]:

@@ -28,7 +28,7 @@ MERGE_INPUTS = (
 _MOST_ROUNDS = 12
 
 
-class Archive(NamedTuple):
+class FirstPass(NamedTuple):
     """Unit rows in date order, their times in time scales, and the outcomes of a first pass.
 
     Labels below `n_earlier` are stories of earlier calls, which cannot merge with each other.
@@ -52,7 +52,7 @@ class Neighbours(NamedTuple):
 
 
 def merge_stories(
-    archive: Archive, chance: Callable[[Neighbours], np.ndarray], threshold: float, decay: float
+    archive: FirstPass, chance: Callable[[Neighbours], np.ndarray], threshold: float, decay: float
 ) -> np.ndarray:
     """Each row's story once no pair's `chance` reaches the threshold. New ids count up."""
     *_, last = merge_rounds(archive, chance, threshold, decay)
@@ -63,7 +63,7 @@ def merge_stories(
 
 
 def merge_rounds(
-    archive: Archive, chance: Callable[[Neighbours], np.ndarray], threshold: float, decay: float
+    archive: FirstPass, chance: Callable[[Neighbours], np.ndarray], threshold: float, decay: float
 ) -> Iterator[Neighbours]:
     """The state before each round. In a round, a story may join the likeliest of its neighbours.
 
@@ -164,7 +164,7 @@ def _products(
 
 
 def _neighbours(
-    archive: Archive,
+    archive: FirstPass,
     labels: np.ndarray,
     ends: np.ndarray,
     products: np.ndarray,

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 import sktdt
 
+from ._errors import UnknownToThisRelease
 from ._version1 import upgrade
 
 # A file can name only these, so loading one can neither import nor call anything else.
@@ -35,10 +36,6 @@ ESTIMATORS = (
 )
 _PLAIN = frozenset([type(None), bool, int, str])
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
-
-
-class UnknownToThisRelease(ValueError):
-    """An estimator or parameter that a later release may have added."""
 
 
 def encode(value: Any, put_array: Callable[[np.ndarray], str]) -> Any:

@@ -92,24 +92,16 @@ class Background:
         words = hashes.tolist()
         before = np.fromiter(map(self.counts.get, words, repeat(0)), np.int64, len(words))
         counts = before.copy()
-        offsets, rows, firsts, uses, found = _distinct_words(tokens.rows, ids, counts, learn)
-        entries = np.empty(len(rows), ENTRY)
-        entries["position"] = positions = firsts - tokens.rows[rows]
-        weights = uses**REPETITION_POWER * lead_weights(positions, LEAD_WEIGHT, LEAD_LENGTH)
-        entries["share"] = weights / np.bincount(rows, weights)[rows]
-        totals = self.total + learn * offsets + PRIOR_TOTAL
-        entries["rate"] = rates = (found + PRIOR_COUNT) / totals[rows]
-        entries["ceiling"] = rates * (1 + RATE_DOUBT * (PRIOR_TOTAL / totals) ** 2)[rows]
-        weights *= np.log1p(1 / rates)
-        entries["tfidf"] = weights / np.sqrt(np.bincount(rows, weights**2))[rows]
+        *distinct, found = _distinct_words(tokens.rows, ids, counts, learn)
+        weighted = _weigh(tokens, distinct, found, self.total + learn * distinct[0])
         if learn:
             keep_attributes(self)
             if self.borrows_counts:
                 self.counts, self.borrows_counts = self.counts.copy(), False
             on_failure(_put_back, self.counts, hashes, before)
             self.counts.update(zip(words, counts.tolist(), strict=True))
-            self.total += len(entries)
-        return WeightedTokens(*_arrays_of(tokens), offsets, tokens.hashes[firsts], entries)
+            self.total += len(found)
+        return weighted
 
     def copies(self, n: int) -> list["Background"]:
         """Independent copies, which share their memory until they learn."""
@@ -134,6 +126,53 @@ class Background:
         self.counts = dict(zip(hashes.tolist(), counts.tolist(), strict=True))
         self.total = int(counts.sum())
         return self
+
+
+def count_earlier_uses(tokens: Tokens, counts: dict[int, int]) -> list[np.ndarray]:
+    """Count articles into a stream's word statistics, for `Sightings`.
+
+    Parameters
+    ----------
+    tokens : Tokens
+        The articles, in order.
+    counts : dict
+        By a word's hash, how many articles have used it so far. It is updated.
+
+    Returns
+    -------
+    list of ndarray of int32
+        For each article's distinct words, in order of first use, their counts when it arrived.
+    """
+    ids, hashes = pd.factorize(tokens.hashes)
+    words = hashes.tolist()
+    running = np.fromiter(map(counts.get, words, repeat(0)), np.int64, len(words))
+    offsets, *_, found = _distinct_words(tokens.rows, ids, running, True)
+    counts.update(zip(words, running.tolist(), strict=True))
+    return np.split(found.astype(np.int32), offsets[1:-1])
+
+
+def weigh_as_counted(tokens: Tokens, found: np.ndarray, totals: np.ndarray) -> WeightedTokens:
+    """What `Background.weigh` gave on arrival, from the counts and each article's total then."""
+    ids, hashes = pd.factorize(tokens.hashes)
+    *distinct, unknown = _distinct_words(tokens.rows, ids, np.zeros(len(hashes), np.int64), False)
+    if found.shape != unknown.shape:
+        raise ValueError("The counts do not match the tokens.")
+    return _weigh(tokens, distinct, found, totals)
+
+
+def _weigh(
+    tokens: Tokens, distinct: list[np.ndarray], found: np.ndarray, totals: np.ndarray
+) -> WeightedTokens:
+    offsets, rows, firsts, uses = distinct
+    entries, totals = np.empty(len(rows), ENTRY), totals + PRIOR_TOTAL
+    entries["position"] = positions = firsts - tokens.rows[rows]
+    weights = uses**REPETITION_POWER * lead_weights(positions, LEAD_WEIGHT, LEAD_LENGTH)
+    entries["share"] = weights / np.bincount(rows, weights)[rows]
+    entries["rate"] = rates = (found + PRIOR_COUNT) / totals[rows]
+    entries["ceiling"] = rates * (1 + RATE_DOUBT * (PRIOR_TOTAL / totals) ** 2)[rows]
+    weights *= np.log1p(1 / rates)
+    entries["tfidf"] = weights / np.sqrt(np.bincount(rows, weights**2))[rows]
+    return WeightedTokens(*_arrays_of(tokens), offsets, tokens.hashes[firsts], entries)
 
 
 def _put_back(counts: dict[int, int], hashes: np.ndarray, before: np.ndarray) -> None:

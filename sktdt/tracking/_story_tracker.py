@@ -298,7 +298,9 @@ class StoryTracker(ClassifierMixin, Composition):
             and phases may be redrawn as the story grows.
         """
         stream = self._settled()[0]
-        return build_timeline(self.stories_, stream, self._phases, self.dates_, self.segmenter)
+        return build_timeline(
+            self.stories_, stream.stories, stream.tagger, self._phases, self.dates_, self.segmenter
+        )
 
     def stops(self) -> pd.DataFrame:
         """Where the stopping rules ended the work.

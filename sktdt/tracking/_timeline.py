@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from ..phases import PhaseSegmenter, divide_story
+from ..phases import PhaseSegmenter, TaggerPart, divide_story
 from ._schedule import last_milestone
-from ._story import Member
-from ._stream import Stream
+from ._story import Member, Story
 
 _REDRAWS_PER_DOUBLING = 100
 
@@ -35,7 +34,8 @@ class PhaseCache:
 
 def build_timeline(
     names: list[Hashable],
-    stream: Stream,
+    stories: list[Story],
+    tagger: TaggerPart,
     phases: list[PhaseCache],
     dates: np.ndarray | None,
     segmenter: PhaseSegmenter | None,
@@ -46,11 +46,11 @@ def build_timeline(
     """
     members: list[Member] = []
     labels, phase_names, stages = [], [], []
-    for story, cache in zip(stream.stories, phases, strict=True):
+    for story, cache in zip(stories, phases, strict=True):
         articles = np.array([member.article for member in story.members])
         order = np.lexsort([articles] if dates is None else [articles, dates[articles]])
         ordered = [story.members[i] for i in order.tolist()]
-        stages.append(stream.tagger.read(story.evidence[order], np.zeros_like(order)).stages)
+        stages.append(tagger.read(story.evidence[order], np.zeros_like(order)).stages)
         found, found_names = divide_story(
             stages[-1] if segmenter is None else np.full(len(order), None),
             partial(cache.of, ordered, segmenter or PhaseSegmenter()),

@@ -116,7 +116,6 @@ def test_tracking_overlapping_exports_equals_one_long_run():
     assert len(records(f"track a.csv --seed {SEEDS} --state s -o -")) < len(expected)
     assert records("track b.csv --state s -o -") == expected
     assert records(f"track b.csv --seed {SEEDS} --state s -o -") == expected
-    assert "follows the story of" in refusal(f"track b.csv --seed {NEWS.id[99]} --state s")
 
 
 def test_several_stories_in_a_file_without_ids():
@@ -140,7 +139,7 @@ def test_several_stories_in_a_file_without_ids():
         ("detect news.csv --threshold 2", "--threshold"),
         ("track news.csv", "No seed"),
         ("track news.csv --seed nothing", "no article with the id 'nothing'"),
-        ("track news.csv --story a", "NAME=ID"),
+        ("track news.csv --story a=", "NAME=ID"),
     ],
 )
 def test_an_error_is_one_line(command, message):
@@ -153,7 +152,7 @@ def test_a_refused_run_leaves_the_state_as_it_was():
     run("detect a.csv --state s --threshold 0.3")
     saved = Path("s").read_bytes()
     assert "--threshold 0.3, not 0.5" in refusal("detect news.csv --state s --threshold 0.5")
-    assert "not a StoryTracker" in refusal(f"track news.csv --seed {SEEDS} --state s")
+    assert "no article with the id" in refusal("track news.csv --seed nothing --state s")
     assert "date" in refusal("detect undated.csv --state s")
     with lock("s"), ThreadPoolExecutor(1) as other:
         assert "In use" in other.submit(refusal, "detect news.csv --state s").result()
@@ -184,4 +183,4 @@ def test_ids_learnt_from_a_file_with_nothing_new_are_saved(tmp_path):
         "id,title,text\n1,A,大雨\n",
     ]:
         result = CliRunner().invoke(main, command, input=export)
-    assert "1 of 1 rows were seen before" in result.stderr
+    assert "1 of 1 rows revise" in result.stderr

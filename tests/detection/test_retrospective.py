@@ -6,7 +6,7 @@ from scipy import sparse
 
 from sktdt import OnlineTopicClusterer
 from sktdt.detection._records import blank_outcomes
-from sktdt.detection._retrospective import MERGE_INPUTS, Archive, merge_rounds
+from sktdt.detection._retrospective import MERGE_INPUTS, FirstPass, merge_rounds
 from tests.detection.reference import unit
 
 
@@ -18,7 +18,9 @@ def test_every_round_sees_the_exact_cosines_of_the_stories_so_far(seed):
     outcomes = blank_outcomes(40)
     outcomes["label"] = np.unique(rng.integers(25, size=40), return_inverse=True)[1]
     outcomes["candidates"] = rng.integers(-1, outcomes["label"].max() + 1, (40, 3))
-    archive = Archive(sparse.csr_matrix(X.astype(np.float32)), np.arange(40) / 9, outcomes, 0, 0.0)
+    archive = FirstPass(
+        sparse.csr_matrix(X.astype(np.float32)), np.arange(40) / 9, outcomes, 0, 0.0
+    )
     columns = [MERGE_INPUTS.index(name) for name in ("mean", "centroid", "breadth", "age")]
     rounds = list(merge_rounds(archive, lambda pairs: pairs.inputs[:, columns[0]] ** 2, 0.25, 1))
     assert len(rounds) > 1

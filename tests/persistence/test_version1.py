@@ -10,10 +10,9 @@ import pandas as pd
 import pytest
 
 from sktdt import OnlineTopicClusterer
-from sktdt.persistence import DetectionStream, TrackingStream, load, save
+from sktdt.persistence import DetectionStream, load, save
 from sktdt.persistence._values import ESTIMATORS, _is_fitted
-from tests.persistence.version1 import write
-from tests.persistence.version1.write import FOLDER, NEWS, ROWS, TOKENS, export, facts
+from tests.persistence.released import FOLDER, NEWS, ROWS, TOKENS, export, facts, write
 
 STORED = json.loads((FOLDER / "facts.json").read_text("utf-8"))
 # Every old article again, and a reprint of a seed under a new id.
@@ -113,14 +112,6 @@ def test_a_detection_stream_knows_its_articles(dropped):
     assert set(stream.estimator.stories().headline) <= set(NEWS.title)
 
 
-def test_a_tracking_stream_knows_its_articles():
-    stream = TrackingStream.load(FOLDER / "tracking_stream.sktdt")
-    assert stream.seeds == {"fire": ["n2", "n3"]}
-    with export(NEXT_EXPORT) as file:
-        assert stream.add(file).new_rows.tolist() == [len(NEWS)]
-    assert stream.table().title.tolist() == [*STORED["tracking_stream"]["headline"], NEWS.title[2]]
-
-
 def test_every_key_written_today_is_documented():
     def keys(value):
         if hasattr(value, "steps"):
@@ -134,5 +125,9 @@ def test_every_key_written_today_is_documented():
             yield from keys(item)
 
     page = (Path(__file__).parents[2] / "docs" / "format.md").read_text("utf-8")
-    estimators = [*write.estimators().values(), *(s.estimator for s in write.streams().values())]
+    estimators = [
+        *write.estimators().values(),
+        opened("detection_stream"),
+        opened("tracking_stream"),
+    ]
     assert sorted({key for key in keys(estimators) if f"`{key}`" not in page}) == []

@@ -8,7 +8,7 @@ import pytest
 
 from sktdt import StoryTracker
 from sktdt.persistence import load, save
-from tests.persistence.version1.write import FOLDER, NEWS
+from tests.persistence.released import FOLDER, NEWS
 
 
 def with_thresholds(path, own, of_the_part):

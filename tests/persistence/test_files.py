@@ -17,7 +17,7 @@ from sklearn.svm import LinearSVC
 import sktdt
 from sktdt import KViterbiHMM, NounExtractor
 from sktdt.persistence import load, lock, save
-from sktdt.persistence._archive import read_archive, write_archive
+from sktdt.persistence._files import read_file, write_file
 from sktdt.persistence._values import ESTIMATORS
 
 
@@ -62,8 +62,8 @@ def test_values_come_back_as_they_were(path):
         np.array(["事件"]), np.array(["a", None, 1], object), np.array([0], "datetime64[us]"),
     ]  # fmt: skip
     matrix, generator = sparse.csr_matrix(np.eye(2, 3)), np.random.RandomState(3)
-    write_archive(path, {"estimator": NounExtractor(), "more": [matrix, generator, *values]})
-    new_matrix, new_generator, *result = read_archive(path)["more"]
+    write_file(path, {"estimator": NounExtractor(), "more": [matrix, generator, *values]})
+    new_matrix, new_generator, *result = read_file(path)["more"]
     assert repr(result) == repr(values)
     assert type(new_matrix) is type(matrix) and (new_matrix != matrix).nnz == 0
     assert new_generator.rand() == generator.rand()

@@ -1,0 +1,5 @@
+"""A stream's articles, stories, tracks and corrections, kept from run to run."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

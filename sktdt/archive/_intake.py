@@ -1,0 +1,164 @@
+"""Adding a file to an archive."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..io import ArticleFile
+from ..persistence import Connection, DetectorStore, Edition, frames_of, id_digests, match_articles
+from ..text import as_articles
+from ._corrections import replay
+from ._placing import place_articles
+from ._selection import STORY_COLUMNS, story_rows
+from ._sightings import record_sightings
+from ._stories import describe
+from ._texts import StoredArticles, make_findable, make_unfindable, remember_digests, store_texts
+
+# A revision whose body is this many times as long was a flash before, and is judged again.
+_GROWTH_OF_A_FLASH = 3
+_ROW_COLUMNS = ["story_id", "new_story", "probability", "stage", "article"]
+
+
+class Additions(NamedTuple):
+    """What `Archive.add` did.
+
+    Attributes
+    ----------
+    rows : DataFrame
+        For each row given: its `story_id`; `new_story`, true for a story's first article; its
+        `probability`; its `stage` on arrival; and the number of its `article` in the archive.
+    news : DataFrame
+        The stories that got articles, as in `Archive.stories`: the new ones and then the others,
+        each by the number `added`. `is_new` tells them apart, and `former_stage` is the stage that
+        a story had before.
+    n_new, n_revised : int
+        How many articles were new, and how many came with changes.
+    """
+
+    rows: pd.DataFrame
+    news: pd.DataFrame
+    n_new: int
+    n_revised: int
+
+
+def add_file(
+    db: Connection,
+    file: ArticleFile,
+    progress: Callable[[int], object],
+    n_jobs: int | None,
+) -> Additions:
+    """The work of `Archive.add`."""
+    known, store = StoredArticles(db), DetectorStore(db)
+    n_known, found = len(known), match_articles(file, known)
+    # New articles are numbered in the order of the file, as its user counts them.
+    articles, fresh = found.articles.copy(), n_known + found.new_rows.argsort().argsort()
+    articles[articles >= n_known] = fresh[articles[articles >= n_known] - n_known]
+    remember_digests(db, found.digests[found.is_news], articles[found.is_news])
+    _learn_ids(db, file, articles, np.flatnonzero(found.is_news & (articles < n_known)))
+
+    # An article of which an earlier release kept only the headline gets its text when seen again.
+    query = "SELECT value FROM json_each(?) WHERE value NOT IN (SELECT article FROM texts)"
+    bare = db.column(query, np.unique(articles[articles < n_known]).tolist())
+    rows = np.flatnonzero(np.isin(articles, bare))
+    changed = dict(zip(articles[rows].tolist(), rows.tolist(), strict=True)) | found.revised
+    flashes = [
+        row for article, row in found.revised.items() if _was_a_flash(known, article, file, row)
+    ]
+    stories = set(db.column("SELECT story FROM articles WHERE article IN (?)", list(changed)))
+    make_unfindable(db, list(changed))
+    _revise(db, store, file, articles, np.array(sorted(set(changed.values()) - set(flashes)), int))
+
+    order = file.order()
+    judged = order[np.isin(order, [*found.new_rows.tolist(), *flashes])]
+    if len(judged):
+        _detect(db, store, file, articles, judged, progress, n_jobs)
+    make_findable(db, sorted([*changed, *fresh.tolist()]))
+    stories |= replay(db) if len(judged) else set()
+
+    query = "SELECT story, count(*) FROM articles WHERE article IN (?) GROUP BY 1"
+    added = dict(db.rows(query, articles[judged].tolist()))
+    before = dict(db.rows("SELECT story, stage FROM stories WHERE story IN (?)", list(added)))
+    describe(db, store, stories | added.keys())
+    return Additions(_rows(db, articles), _news(db, added, before), len(fresh), len(found.revised))
+
+
+def _detect(
+    db: Connection,
+    store: DetectorStore,
+    file: ArticleFile,
+    articles: np.ndarray,
+    rows: np.ndarray,
+    progress: Callable[[int], object],
+    n_jobs: int | None,
+) -> None:
+    first, done, is_one = len(store), 0, len(list(file.batches(rows))) == 1
+    for read in store.extend(frames_of(file, rows, progress), is_one, n_jobs):
+        assert read.tokens is not None
+        _store(db, file, articles, rows[done : done + len(read)])
+        record_sightings(db, range(first + done, first + done + len(read)), read.tokens, True)
+        done += len(read)
+    place_articles(db, store, articles[rows].tolist())
+
+
+def _revise(
+    db: Connection, store: DetectorStore, file: ArticleFile, articles: np.ndarray, rows: np.ndarray
+) -> None:
+    """A revised article keeps its story, and is shown, found and tracked by its new words."""
+    reader = store.reader() if len(rows) else None
+    for batch in file.batches(rows):
+        assert reader is not None
+        _store(db, file, articles, batch)
+        query = "SELECT place FROM json_each(?) CROSS JOIN articles ON article = value"
+        places, read = db.column(query, articles[batch].tolist()), reader.read(file.frame(batch))
+        assert read.tokens is not None
+        store.retitle(dict(zip(places, as_articles(read).headlines(), strict=True)))
+        record_sightings(db, places, read.tokens, learn=False)
+
+
+def _store(db: Connection, file: ArticleFile, articles: np.ndarray, batch: np.ndarray) -> None:
+    rows, numbers = list(file.rows(batch)), articles[batch].tolist()
+    store_texts(db, numbers, file.prose(rows), rows, (file.columns, file.roles))
+    dates = [None] * len(batch) if file.dates is None else file.dates[batch].view(np.int64).tolist()
+    db.executemany(
+        """INSERT INTO articles (article, key, date, is_moved) VALUES (?1, 0, ?2, 0)
+        ON CONFLICT (article) DO UPDATE SET date = ?2 WHERE date IS NOT NULL AND ?2 IS NOT NULL""",
+        zip(numbers, dates, strict=True),
+    )
+    _learn_ids(db, file, articles, batch)
+
+
+def _learn_ids(db: Connection, file: ArticleFile, articles: np.ndarray, rows: np.ndarray) -> None:
+    """An article goes by the first id that it came with."""
+    if "id" in file.roles:
+        parts = file.ids(rows), file.given_ids(rows), articles[rows].tolist()
+        db.executemany(
+            "UPDATE articles SET id = ?, key = ? WHERE article = ? AND id IS NULL",
+            ((id_, id_digests(given)[0], n) for id_, given, n in zip(*parts, strict=True) if id_),
+        )
+
+
+def _was_a_flash(known: StoredArticles, article: int, file: ArticleFile, row: int) -> bool:
+    old, ((title,), (text,)) = known.edition(article), file.prose(list(file.rows([row])))
+    assert old is not None
+    body = Edition(title, text, None, 0).body
+    return old.text is not None and len(body) > _GROWTH_OF_A_FLASH * len(old.body)
+
+
+def _rows(db: Connection, articles: np.ndarray) -> pd.DataFrame:
+    query = """
+        SELECT story, is_first, round(probability, 3), stage_on_arrival, article + 1
+        FROM json_each(?) CROSS JOIN articles ON article = value"""
+    rows = pd.DataFrame(db.rows(query, articles.tolist()), columns=_ROW_COLUMNS, dtype=object)
+    return rows.astype({"story_id": int, "new_story": bool, "probability": float, "article": int})
+
+
+def _news(db: Connection, added: dict[int, int], before: dict[int, str]) -> pd.DataFrame:
+    stories = sorted(added, key=lambda story: (story in before, -added[story], story))
+    news = pd.DataFrame(story_rows(db, stories), columns=STORY_COLUMNS, dtype=object)
+    return news.assign(
+        added=np.array([added[story] for story in stories], int),
+        is_new=np.array([story not in before for story in stories], bool),
+        former_stage=pd.Series([before.get(story) for story in stories], dtype=object),
+    )

@@ -1,0 +1,110 @@
+"""The articles as they came: storing, recognising, revising and deleting them."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..io import plain
+from ..persistence import Connection, DetectorStore, Edition
+from ._search import index_articles, unindex_articles
+from ._sightings import erase_sightings
+
+_DIGESTS_AT_ONCE = 100_000
+# An article from an earlier release has only its headline.
+_PROSE = """
+    SELECT coalesce(title, headline), text, date, key, article
+    FROM articles JOIN readings USING (place) LEFT JOIN texts USING (article)"""
+
+
+class StoredArticles:
+    """An archive's articles, as `match_articles` asks for them."""
+
+    def __init__(self, db: Connection) -> None:
+        self._db = db
+
+    def __len__(self) -> int:
+        return int(self._db.value("SELECT coalesce(max(article) + 1, 0) FROM places"))
+
+    def holders(self, digests: np.ndarray) -> dict[int, list[int]]:
+        # An id that every export uses again has thousands of holders, of which the latest matter.
+        query = """
+            SELECT digest, article FROM json_each(?) CROSS JOIN digests ON digest = value
+            AND article >= coalesce((SELECT article FROM digests WHERE digest = value
+                ORDER BY article DESC LIMIT 1 OFFSET 2), 0)"""
+        found = defaultdict(list)
+        for start in range(0, len(digests) * bool(len(self)), _DIGESTS_AT_ONCE):
+            for digest, article in self._db.rows(
+                query, digests[start:][:_DIGESTS_AT_ONCE].tolist()
+            ):
+                found[digest].append(article)
+        return dict(found)
+
+    def edition(self, article: int) -> Edition | None:
+        row = self._db.rows(f"{_PROSE} WHERE article = ?", article).fetchone()
+        return row and Edition(*row[:-1])
+
+
+def remember_digests(db: Connection, digests: np.ndarray, articles: np.ndarray) -> None:
+    """Record each row of digests for its article."""
+    flat, owners = digests.ravel(), articles.repeat(digests.shape[1])
+    order = np.flatnonzero(flat != 0)
+    order = order[flat[order].argsort()]
+    for start in range(0, len(order), _DIGESTS_AT_ONCE):
+        some = order[start : start + _DIGESTS_AT_ONCE]
+        pairs = zip(flat[some].tolist(), owners[some].tolist(), strict=True)
+        db.executemany("INSERT OR IGNORE INTO digests VALUES (?, ?)", pairs)
+
+
+def store_texts(
+    db: Connection,
+    articles: Sequence[int],
+    prose: tuple[list[str], list[str]],
+    rows: Sequence[Mapping[str, Any]],
+    layout: tuple[list[str], Mapping[str, str]],
+) -> None:
+    """Keep titles, texts and rows. `layout` has the file's columns and those with roles."""
+    described, text_column = json.dumps(layout), layout[1].get("text")
+    db.rows("INSERT OR IGNORE INTO layouts VALUES (NULL, ?)", described)
+    number = db.value("SELECT layout FROM layouts WHERE columns = ?", described)
+
+    def cells(row: Mapping[str, Any], text: str) -> bytes:
+        """Most of a row is its text, which is kept once."""
+        own = {text_column: None} if text_column else {}
+        own |= {name: plain(cell) for name, cell in row.items()}
+        if text_column and own[text_column] == text:
+            del own[text_column]
+        return json.dumps(own, ensure_ascii=False).encode(errors="backslashreplace")
+
+    parts = zip(articles, *prose, rows, strict=True)
+    db.put("texts", ((n, title, text, number, cells(row, text)) for n, title, text, row in parts))
+
+
+def documents(db: Connection, articles: list[int]) -> Iterator[tuple[int, str]]:
+    """The numbers of these articles, with the words that the search index has or gets."""
+    for title, text, *_, article in db.rows(f"{_PROSE} WHERE article IN (?)", articles):
+        yield article, title if text in (None, title) else f"{title}\n\n{text}"
+
+
+def make_findable(db: Connection, articles: list[int]) -> None:
+    """Put stored articles in the search index."""
+    index_articles(db, documents(db, articles))
+
+
+def make_unfindable(db: Connection, articles: list[int]) -> None:
+    """Take articles out of the search index, before their texts change."""
+    unindex_articles(db, documents(db, articles))
+
+
+def erase_articles(db: Connection, store: DetectorStore, articles: list[int]) -> None:
+    """Leave nothing of these articles but their part in the counts of single words."""
+    make_unfindable(db, articles)
+    # Until its parts are merged, the index only marks an entry as deleted.
+    db.rows("INSERT INTO search (search) VALUES ('optimize')")
+    places = db.column("SELECT place FROM places WHERE article IN (?)", articles)
+    store.retitle(dict.fromkeys(places, ""))
+    store.forget(erase_sightings(db, places))
+    for table in ("articles", "texts", "digests"):
+        db.rows(f"DELETE FROM {table} WHERE article IN (?)", articles)

@@ -1,0 +1,99 @@
+"""`sktdt edit`."""
+
+from typing import Any
+
+import click
+
+from . import _frame as frame
+from ._arguments import SpreadingCommand
+from ._language import count, language_option, pick
+from ._state import existing_state_option, is_large
+
+
+@click.command(cls=SpreadingCommand)
+@existing_state_option
+@click.option("--merge", multiple=True, metavar="STORY STORY...", help="Make one story of these.")
+@click.option("--detach", multiple=True, metavar="ID...", help="Give each a story of its own.")
+@click.option("--move", nargs=2, multiple=True, metavar="ID STORY", help="Put it in that story.")
+@click.option("--name", nargs=2, multiple=True, metavar="STORY NAME", help="Name a story.")
+@click.option("--reject", multiple=True, metavar="ID...", help="Take these off their timelines.")
+@click.option("--track", metavar="NAME", help="With --reject: only off this one.")
+@click.option(
+    "--undo",
+    type=click.IntRange(0),
+    is_flag=False,
+    flag_value=0,
+    metavar="[NUMBER]",
+    help="Take back a correction; by default the latest.",
+)
+@click.option("--untrack", metavar="NAME", help="Stop following a track.")
+@click.option("--delete", multiple=True, metavar="ID...", help="Erase these articles for good.")
+@click.option("--delete-before", metavar="DATE", help="Erase all earlier articles for good.")
+@language_option
+def edit(state: str, **options: Any) -> None:
+    """Correct an archive's stories and timelines, or with no change list the corrections.
+
+    A correction lasts, later articles follow it, and it can be undone. ID is an article's id, and
+    STORY a story's id or name.
+
+    \b
+    Examples:
+      sktdt edit --state news.sktdt --merge 12 40 --name 12 宝石店強盗
+      sktdt edit --state news.sktdt --detach a023
+      sktdt edit --state news.sktdt --undo
+    """
+    if len(options["merge"]) == 1:
+        raise click.UsageError("--merge takes two or more stories.")
+    if options["track"] is not None and not options["reject"]:
+        raise click.UsageError("--track goes with --reject.")
+    from ..archive import Archive
+
+    archive = Archive(state)
+    if all(value in (None, ()) for value in options.values()):
+        listed = [f"{one['correction']:>4}  {_said(one)}" for one in archive.corrections()]
+        frame.show("\n".join(listed) or pick("No corrections.", "修正はありません。"))
+        return
+    frame.announce_compiling(is_large(state))
+    with archive.transaction():
+        lines = _undo_and_drop(archive, options)
+        n_before = len(archive.corrections())
+        _correct(archive, options)
+        lines += map(_said, archive.corrections()[n_before:])
+    frame.show("\n".join(lines))
+
+
+def _undo_and_drop(archive: Any, options: dict[str, Any]) -> list[str]:
+    lines = []
+    if options["undo"] is not None:
+        lines.append(pick("Undone: ", "取り消し: ") + _said(archive.undo(options["undo"] or None)))
+    if (name := options["untrack"]) is not None:
+        archive.untrack(name)
+        lines.append(pick(f"No longer following {name}.", f"「{name}」の追跡をやめました。"))
+    if options["delete"] or options["delete_before"] is not None:
+        n = archive.delete(options["delete"], options["delete_before"])
+        lines.append(pick(f"Erased {count(n, 'article')}.", f"記事{n:,}本を消去しました。"))
+    return lines
+
+
+def _correct(archive: Any, options: dict[str, Any]) -> None:
+    if options["merge"]:
+        archive.merge(*options["merge"])
+    for article in options["detach"]:
+        archive.detach(article)
+    for article, story in options["move"]:
+        archive.move(article, story)
+    for story, name in options["name"]:
+        archive.name(story, name)
+    for article in options["reject"]:
+        archive.reject(article, options["track"])
+
+
+def _said(correction: dict[str, Any]) -> str:
+    wordings = {
+        "merge": ("Story {} is merged into story {}.", "話題{}を話題{}に統合。"),
+        "detach": ("Article {} is detached as story {}.", "記事{}を話題{}として分離。"),
+        "move": ("Article {} is moved to story {}.", "記事{}を話題{}へ移動。"),
+        "name": ('Story {} is named "{}".', "話題{}を「{}」と命名。"),
+        "reject": ('Article {} is rejected from the track "{}".', "記事{}を追跡「{}」から除外。"),
+    }
+    return pick(*wordings[correction["action"]]).format(correction["subject"], correction["target"])

@@ -1,0 +1,97 @@
+"""The digests by which a row is recognised. docs/format.md describes them."""
+
+import re
+from hashlib import blake2b
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..io import as_id
+
+if TYPE_CHECKING:
+    from ..io import ArticleFile
+
+KEY, WRITTEN_KEY, CONTENT, EXACT_CONTENT, CELLS = range(5)
+N_DIGESTS = 5
+_MINUTE = 60 * 10**6
+# What exports write for a missing id, and what Excel leaves of a long one: many rows share these.
+_NO_ID = re.compile(r"|-|null|none|nan|#?n/?a|\\N|\d(\.\d+)?e\+\d+", re.IGNORECASE)
+# Saving as CP932 turns each of these signs into a look-alike.
+_CP932_SIGNS = dict(
+    zip("\uff5e\uff0d\u2225\uffe0\uffe1\uffe2", "\u301c\u2212\u2016\xa2\xa3\xac", strict=True)
+)
+
+
+def id_digests(id_: object) -> tuple[int, int]:
+    """The digests of an id.
+
+    Parameters
+    ----------
+    id_ : object
+
+    Returns
+    -------
+    key, written_key : int
+        Without the leading zeros that Excel strips from a number, and as written. 0 for no id.
+    """
+    text = as_id(id_)
+    if _NO_ID.fullmatch(text):
+        return 0, 0
+    written = _digest(f"id\0{text}")
+    is_padded = text[0] == "0" and text.isdigit()
+    return _digest(f"id\0{text.lstrip('0') or '0'}") if is_padded else written, written
+
+
+def row_digests(file: "ArticleFile") -> np.ndarray:
+    """The digests of a file's rows.
+
+    Parameters
+    ----------
+    file : ArticleFile
+
+    Returns
+    -------
+    ndarray of shape (n_rows, 5)
+        The two `id_digests`; those of the content, dated to the minute and exactly; and the cells'.
+    """
+    result = np.empty((len(file), N_DIGESTS), np.int64)
+    for batch in file.batches(np.arange(len(file)), size=2_000):
+        rows, absent = list(file.rows(batch)), [""] * len(batch)
+        ticks = absent if file.dates is None else file.dates[batch].astype(np.int64).tolist()
+        parts = rows, file.given_ids(batch), ticks, *file.prose(rows)
+        result[batch] = [_of_row(*row) for row in zip(*parts, strict=True)]
+    return result
+
+
+def _of_row(row: dict, id_: str | None, tick: int | str, title: str, text: str) -> tuple[int, ...]:
+    cells = "\0".join([str(value).strip() for value in row.values()])
+    title, text = _in_any_encoding(title), _in_any_encoding(text)
+    # Articles with nothing in them can be told apart only by their other cells.
+    words = f"{title}\0{text if title or text else cells}"
+    content = exact = _digest(f"content\0{tick}\0{words}")
+    # Excel drops the seconds when it saves a CSV file.
+    if isinstance(tick, int) and tick % _MINUTE:
+        content = _digest(f"content\0{tick - tick % _MINUTE}\0{words}")
+    return *id_digests(id_), content, exact, _digest(f"cells\0{cells}")
+
+
+def from_seen(seen: np.ndarray) -> np.ndarray:
+    """From the `seen` of earlier releases, which had the id as written and the content."""
+    if seen.dtype != np.uint64 or seen.shape[1:] != (3,):
+        raise ValueError("the record of articles has the wrong shape")
+    keys, contents = seen.view(np.int64)[:, :2].T
+    digests = np.zeros((len(seen), N_DIGESTS), np.int64)
+    digests[:, KEY], digests[:, CONTENT] = np.where(keys == contents, 0, keys), contents
+    return digests
+
+
+def _in_any_encoding(text: str) -> str:
+    # On Japanese text, a few searches are much quicker than one `translate`.
+    for look_alike, sign in _CP932_SIGNS.items():
+        text = text.replace(look_alike, sign)
+    return text.strip()
+
+
+def _digest(text: str) -> int:
+    digest = blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest()
+    return int.from_bytes(digest, "little", signed=True)

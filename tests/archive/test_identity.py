@@ -1,0 +1,193 @@
+"""No article is lost, and none is counted twice."""
+
+import io
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sktdt.archive import Archive
+from sktdt.io import ArticleFile
+from tests.archive.common import NEWS, ROBBERY, archive_of, stories_by_id
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*have no body")
+MASTHEAD = (
+    "【青葉日報デジタル】この記事は有料会員限定です。続きを読むには会員登録をしてください。" * 6
+)
+SHAPES = {
+    "whole": lambda news: news,
+    "days only": lambda news: news.assign(date=news.date.dt.normalize()),
+    "one timestamp": lambda news: news.assign(date=NEWS.date[0]),
+    "undated": lambda news: news.drop(columns="date"),
+    "masthead": lambda news: news.assign(text=MASTHEAD + news.text).drop(columns="title"),
+    "masthead, undated": lambda news: news.assign(text=MASTHEAD + news.text)[["id", "text"]],
+    "one title": lambda news: news.assign(title="地域のニュースから").drop(columns="date"),
+    "headlines": lambda news: news.assign(text=""),
+}
+
+
+def numbered(news):
+    return news.assign(id=range(1, len(news) + 1))
+
+
+def add(archive, text, **options):
+    with ArticleFile(io.BytesIO(text.encode()), **options) as file:
+        return archive.add(file).rows.article.tolist()
+
+
+@pytest.mark.parametrize("size", [1, 9])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_ids_that_start_again_are_new_articles(shape, size):
+    days = [SHAPES[shape](numbered(part)) for part in (NEWS[:30], NEWS[30 : 30 + size])]
+    expected = (
+        [*days[0].text, *days[1].text] if shape != "headlines" else NEWS.title[: 30 + size].tolist()
+    )
+    for archive in (archive_of(*days, *days), archive_of(pd.concat(days * 2))):
+        articles = archive.articles()
+        assert (articles.title if shape == "headlines" else articles.text).tolist() == expected
+
+
+def test_follow_ups_under_one_id_are_all_kept():
+    assert len(archive_of(*(ROBBERY[n : n + 1].assign(id=0) for n in range(len(ROBBERY))))) == len(
+        ROBBERY
+    )
+
+
+def test_a_daily_report_in_the_first_row_is_not_a_revision():
+    archive = Archive()
+    for day in range(1, 5):
+        text = f"東京株式市場の日経平均株価は前の日より{day}7円高い水準で取引を終えた。"
+        text += "主力株に買い注文が集まった。"
+        report = pd.DataFrame(
+            {"date": [pd.Timestamp(2024, 8, day, 15)], "title": "きょうの株価", "text": text}
+        )
+        archive.add(numbered(pd.concat([report, NEWS[3 * day : 3 * day + 3]])))
+    assert len(archive) == 16
+
+
+def test_overlapping_exports_whose_ids_number_the_rows():
+    assert len(archive_of(numbered(NEWS[:30]), numbered(NEWS[20:50]))) == 50
+
+
+@pytest.mark.parametrize(
+    "revise",
+    [
+        lambda news: news.assign(text=news.text + "その後、詳しい状況が分かった。"),
+        lambda news: news.assign(text=news.text.str[:-40]),
+        lambda news: news.assign(text="＝訂正あり＝" + news.text.str.replace("。", "．", n=1)),
+    ],
+)
+@pytest.mark.parametrize("shape", ["whole", "days only", "undated", "masthead"])
+def test_any_number_of_revisions_keep_their_stories_and_replace_the_text(revise, shape):
+    first, revised = SHAPES[shape](NEWS[:30]), SHAPES[shape](revise(NEWS[:30]))
+    archive = archive_of(first)
+    before, added = stories_by_id(archive), archive.add(revised)
+    assert (added.n_new, added.n_revised) == (0, 30)
+    assert archive.add(first).n_revised == 0
+    assert archive.articles().text.tolist() == revised.text.tolist()
+    assert stories_by_id(archive).equals(before)
+
+
+def test_a_revision_may_have_a_new_headline_and_a_later_date():
+    archive = archive_of(NEWS[:30])
+    later = NEWS[19:20].assign(title="【訂正】" + NEWS.title[19] + "ヨット", date=NEWS.date[29])
+    assert archive.add(later.assign(text=later.text + "訂正した。")).n_revised == 1
+    assert archive.articles(search="ヨット").title[0] == later.title[19]
+    assert archive.track([NEWS.id[20]]).headline.tolist().count(later.title[19]) == 1
+
+
+@pytest.mark.parametrize("title", ["速報", "ワゴン車を発見", None])
+def test_a_flash_that_gets_its_body_is_judged_again(title):
+    row, flash = ROBBERY.index[2], NEWS[:30].copy()
+    flash.loc[row, ["title", "text"]] = title or "", ""
+    archive = archive_of(flash)
+    archive.track(ROBBERY.id[:2])
+    assert archive.add(NEWS[:30]).n_new == 0
+    assert stories_by_id(archive)[ROBBERY.id[:3]].nunique() == 1
+    timeline = archive.timeline().set_index("id")
+    assert timeline.index.is_unique and timeline.text[NEWS.id[row]] == NEWS.text[row]
+    assert archive.stories()["size"].sum() == len(archive.articles()) == 30
+    archive.add(flash.assign(note="again"))
+    assert archive.articles().text[row] == NEWS.text[row]
+
+
+def test_a_flash_that_stays_alone_keeps_its_story_id():
+    archive = archive_of(NEWS[:20], NEWS[20:30].assign(title="速報", text="")[-1:])
+    before = stories_by_id(archive)
+    archive.add(
+        NEWS[29:30].assign(
+            title="ペンギン", text="南極で新種のペンギンが見つかり、調査隊が生態を記録した。"
+        )
+    )
+    assert stories_by_id(archive).equals(before)
+
+
+def test_what_excel_does_to_ids_and_seconds_doubles_nothing():
+    news = NEWS[:20].assign(date=NEWS.date[:20] + pd.Timedelta(seconds=17))
+    padded = news.assign(id=[f"{n:04}" for n in range(1, 21)])
+    archive = archive_of(padded, numbered(NEWS[:20]), NEWS[:20].drop(columns="id"))
+    assert archive.articles().id.tolist() == padded.id.tolist()
+    assert archive.track([20]).id.tolist().count("0020") == 1
+
+
+def test_column_options_that_change_double_nothing():
+    archive, export = Archive(), NEWS[:20].assign(url="u" + NEWS.id[:20]).to_csv(index=False)
+    expected = add(archive, export, id_column="")
+    for options in [
+        {"id_column": "", "title_column": ""},
+        {"id_column": "url"},
+        {"date_column": ""},
+        {},
+    ]:
+        assert add(archive, export, **options) == expected
+
+
+def test_a_reprint_under_another_id_is_another_article():
+    archive = Archive()
+    assert add(archive, "id,text\n1,a\n") == [1]
+    assert add(archive, "text\nb\na\n") == [2, 1]
+    assert add(archive, "id,text\n1,a\n2,b\n3,a\n") == [1, 2, 3]
+    assert archive.articles().id.tolist() == ["1", "2", "3"]
+
+
+@pytest.mark.parametrize("id_", ["NULL", "\\N", "#N/A", "1.23457E+17"])
+def test_a_stand_in_for_an_id_does_not_make_articles_the_same(id_):
+    assert add(Archive(), f"id,text\n{id_},a\n{id_},b\n{id_},a\n") == [1, 2, 1]
+
+
+def test_empty_articles_are_told_apart_by_their_other_cells():
+    assert add(Archive(), "page,text\nx,\ny,\nx,\n") == [1, 2, 1]
+
+
+def test_an_article_is_the_same_after_a_trip_through_cp932():
+    archive, export = Archive(), "title,text\n3〜5日,気温は−2度、‖¢£¬\n"
+    assert add(archive, export) == add(archive, export.encode("cp932").decode("cp932"))
+
+
+def test_file_names_may_be_used_again(tmp_path):
+    archive = Archive()
+    for text in ["today", "tomorrow"]:
+        (tmp_path / "1.txt").write_text(text)
+        archive.add(tmp_path)
+    assert len(archive) == 2
+
+
+@settings(derandomize=True, deadline=None, max_examples=25)
+@given(
+    st.lists(st.lists(st.integers(0, 11), min_size=1, max_size=6), min_size=1, max_size=3),
+    st.sampled_from(["own", "none", "one", "rows"]),
+)
+def test_against_a_set(exports, ids):
+    archive = Archive()
+    for export in exports:
+        news = NEWS.iloc[sorted(set(export)) if ids == "rows" else export]
+        news = {
+            "own": news,
+            "none": news.drop(columns="id"),
+            "one": news.assign(id=0),
+            "rows": numbered(news),
+        }[ids]
+        numbers = archive.add(news).rows.article
+        assert archive.articles(numbers).text.tolist() == news.text.tolist()
+    assert len(archive) == len({row for export in exports for row in export})
