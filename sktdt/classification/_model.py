@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_softmax, softmax
 
-from ..hmm import KViterbiHMM
+from ..hmm import KViterbiHMM, ModelBank
 from ._contexts import MODELS, SIGNS, ContextModels, log_products
 from ._stories import END, Corpus, NumberedStories
 from ._weighing import (
     USUAL_SHARPNESS,
+    USUAL_SHARPNESSES,
     HeldOut,
     Pool,
     fit_mixture,
@@ -36,7 +37,7 @@ class Blend:
     contexts: ContextModels
     next_shares: np.ndarray  # (models,) in the mixture that forecasts the next event
     class_shares: np.ndarray  # (classes, models) in each class's model of a story
-    sharpness: np.ndarray  # a pair
+    sharpness: np.ndarray  # for each octave of an unfinished story's length, then for finished
     pools: list[Pool] | None  # a pair, which decides in place of Bayes' rule
 
     @classmethod
@@ -45,7 +46,9 @@ class Blend:
         shares = np.tile(_MIXED / _MIXED.sum(), (corpus.n_classes, 1))
         pool = Pool((SIGNS > 0) * USUAL_SHARPNESS / len(MODELS), np.zeros(corpus.n_classes))
         pools = [pool, pool] if refine else None
-        return cls(ContextModels(corpus), shares[0], shares, np.full(2, USUAL_SHARPNESS), pools)
+        # Models of one story each are surer than they have reason to be.
+        sharpness = np.append(USUAL_SHARPNESSES, USUAL_SHARPNESS) / 2
+        return cls(ContextModels(corpus), shares[0], shares, sharpness, pools)
 
     def fit(
         self,
@@ -59,7 +62,8 @@ class Blend:
         room = _MOST_PROBABILITIES / self.class_shares.size / len(stories)
         whole = np.minimum(stories.lengths, np.inf if self.pools else max(room, 1)).astype(int)
         sampled = random.rand(len(stories.symbols)) * len(stories.symbols) < _FORECAST_STEPS
-        cut = 1 + random.randint(np.clip(stories.lengths - stories.ended(), 1, whole))
+        unfinished = np.clip(stories.lengths - stories.ended(), 1, whole)
+        cut = 1 + random.randint(unfinished)
         truths = [truth._replace(lengths=cut), truth._replace(lengths=whole)]
         # Pools read a story at its cut and at its end; a mixture reads every step.
         wanted = stories.positions() < stories.per_step(0 * whole if self.pools else whole)
@@ -79,7 +83,9 @@ class Blend:
         seen, weights = own[:, 1] < 1, stories.per_step(truth.weights)[sampled]
         self.next_shares = likeliest_shares(own[seen], weights[seen])
         if not self.pools:
-            self.class_shares[:, _MIXED], self.sharpness = fit_mixture(mixable, *truths)
+            self.class_shares[:, _MIXED], self.sharpness = fit_mixture(
+                mixable, unfinished, truths[1]
+            )
             return
         self.class_shares[:] = self.next_shares
         evidence = np.concatenate(parts)
@@ -97,11 +103,12 @@ class ClassModels:
     blend: Blend | None
 
     def __post_init__(self) -> None:
-        self._filters = self.hmms
+        filters = self.hmms
         if self.blend and not self.blend.pools:
-            self._filters = [copy(hmm) for hmm in self.hmms]
-            for hmm in self._filters:
+            filters = [copy(hmm) for hmm in self.hmms]
+            for hmm in filters:
                 hmm.transmat_ = np.maximum(hmm.transmat_, _LEAST_TRANSITION)
+        self._bank = ModelBank(filters)
 
     def hmm_log_likelihoods(self, stories: NumberedStories, paths: str) -> np.ndarray:
         """Each story's log-likelihood under each class's HMM."""
@@ -187,8 +194,7 @@ class ClassModels:
 
     def _prefixes(self, stories: NumberedStories) -> Iterator[tuple[NumberedStories, np.ndarray]]:
         for batch, _, _ in stories.batches(_BATCH_CELLS // (len(self.hmms) + 16)):
-            prefixes = [hmm.filter(batch.symbols, batch.lengths)[0] for hmm in self._filters]
-            yield batch, np.array(prefixes).T
+            yield batch, self._bank.prefix_log_likelihoods(batch.symbols, batch.lengths).T
 
     def _tables(
         self, blend: Blend, stories: NumberedStories
@@ -211,7 +217,9 @@ class ClassModels:
             return scores
         if not self.blend.pools:
             # Events repeat each other's evidence, so it grows only with the root of their number.
-            return scores * (self.blend.sharpness[ended.astype(int)] / np.sqrt(lengths))[:, None]
+            sharpness = self.blend.sharpness
+            octaves = np.minimum(np.log2(lengths).astype(int), len(sharpness) - 2)
+            return scores * (sharpness[np.where(ended, -1, octaves)] / np.sqrt(lengths))[:, None]
         unfinished, finished = (pool.scores(scores, lengths) for pool in self.blend.pools)
         return np.where(ended[:, None], finished, unfinished) + self.log_prior
 

@@ -36,6 +36,8 @@ def import_blend(state: dict[str, Any], n_classes: int, n_symbols: int) -> Blend
     weights = saved_array(state, "weights", float, lengths.shape, low=0)
     require(0 < len(symbols) == lengths.sum(), "lengths")
     require(list(state["models"]) == MODELS, "models")
+    sharpness = saved_array(state, "sharpness", float, low=0)
+    require(len(sharpness) >= 2, "sharpness")
     pools = None
     if state["pool_weights"] is not None:
         pool_weights = saved_array(state, "pool_weights", float, (2, len(MODELS)))
@@ -46,7 +48,7 @@ def import_blend(state: dict[str, Any], n_classes: int, n_symbols: int) -> Blend
         ContextModels(corpus),
         saved_array(state, "next_event_shares", float, (len(MODELS),), 0, 1),
         saved_array(state, "class_shares", float, (n_classes, len(MODELS)), 0, 1),
-        saved_array(state, "sharpness", float, (2,), low=0),
+        sharpness,
         pools,
     )
 

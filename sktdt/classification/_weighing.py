@@ -14,6 +14,10 @@ _WEIGHT_PRECISION, _OFFSET_PRECISION = 3.0, 2.0
 # With next to no data, a pool's weights add up to this, and a mixture has this sharpness.
 USUAL_SHARPNESS = 2.0
 _SHARPNESSES = np.geomspace(0.125, 16, 15, dtype=np.float32)
+# The same for unfinished stories of 1 event, 2 to 3, 4 to 7, and more.
+USUAL_SHARPNESSES = (0.7, 1.0, 1.4, USUAL_SHARPNESS)
+_UNFINISHED = np.geomspace(1 / 32, 16, 19, dtype=np.float32)
+_MOST_CUTS = 300
 _LEAST_SPREAD = 0.02
 # More iterations take longer and classify no better.
 _MIXTURE_ITERATIONS = 12
@@ -41,13 +45,13 @@ class HeldOut(NamedTuple):
 
 
 def fit_mixture(
-    probabilities: np.ndarray, cut: HeldOut, truth: HeldOut
+    probabilities: np.ndarray, unfinished: np.ndarray, truth: HeldOut
 ) -> tuple[np.ndarray, np.ndarray]:
     """The shares (classes, models) with which tempered Bayes' rule has the least log loss.
 
     `probabilities` is (classes, models, steps). A class's logits are those that all classes share
-    plus its own, each with a standard normal prior. Also returned is the best sharpness for the
-    stories when they are `cut` short, and when they are whole.
+    plus its own, each with a standard normal prior. Also returned is the best sharpness for each
+    octave of length, up to the stories' `unfinished` lengths, and then for whole stories.
     """
     n_classes, n_models, _ = probabilities.shape
     firsts, roots = truth.lengths.cumsum() - truth.lengths, np.sqrt(truth.lengths)
@@ -75,11 +79,26 @@ def fit_mixture(
         _minimize(objective, 0 * precision, precision, 1e-3, _MIXTURE_ITERATIONS)
     )
     logs = np.log(shares.astype(np.float32)[:, None] @ probabilities)[:, 0]
-    logs *= np.arange(logs.shape[1]) < np.repeat(firsts + cut.lengths, truth.lengths)
-    joint = np.add.reduceat(logs, firsts, axis=1) + cut.log_prior[:, None]
-    losses = cut.log_losses(np.multiply.outer(_SHARPNESSES, joint / np.sqrt(cut.lengths)))
-    losses += np.log(_SHARPNESSES / USUAL_SHARPNESS) ** 2 / 2
-    return shares, np.array([_SHARPNESSES[losses.argmin()], sharpness])
+    return shares, np.append(_sharpness_by_length(logs, unfinished, truth), sharpness)
+
+
+def _sharpness_by_length(logs: np.ndarray, unfinished: np.ndarray, truth: HeldOut) -> list[float]:
+    """For unfinished stories of 1 event, 2 to 3, 4 to 7 and so on; `logs` is (classes, steps).
+
+    A story's first events may tell much less than its later ones, or much more.
+    """
+    sums = np.pad(logs.cumsum(axis=1, dtype=float), ((0, 0), (1, 0)))
+    firsts, result = truth.lengths.cumsum() - truth.lengths, []
+    for octave in range(int(unfinished.max()).bit_length()):
+        rows = np.flatnonzero(unfinished >= 2**octave)
+        rows = rows[:: -(-len(rows) // _MOST_CUTS)]
+        lengths = np.minimum(2**octave + rows % 2**octave, unfinished[rows])
+        cut = HeldOut(truth.labels[rows], truth.weights[rows], lengths, truth.log_prior)
+        joint = sums[:, firsts[rows] + lengths] - sums[:, firsts[rows]] + cut.log_prior[:, None]
+        losses = cut.log_losses(np.multiply.outer(_UNFINISHED, joint / np.sqrt(lengths)))
+        usual = USUAL_SHARPNESSES[min(octave, len(USUAL_SHARPNESSES) - 1)]
+        result.append(_UNFINISHED[(losses + np.log(_UNFINISHED / usual) ** 2 / 2).argmin()])
+    return result
 
 
 def best_alone(log_likelihoods: np.ndarray, truth: HeldOut) -> int:

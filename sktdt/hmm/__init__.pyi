@@ -1,3 +1,4 @@
+from ._bank import ModelBank as ModelBank
 from ._inference import Counts as Counts
 from ._inference import expected_counts as expected_counts
 from ._inference import forward_filter as forward_filter

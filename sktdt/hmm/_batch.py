@@ -61,6 +61,12 @@ class SequenceBatch:
         self._sweep(model, FILTER, steps, states, prefixes)
         return prefixes, np.ascontiguousarray(states[:, : len(model.trans)])
 
+    def prefixes(self, model: PaddedModel) -> np.ndarray:
+        """Each prefix's log-likelihood alone. The states all go to one row, which is dropped."""
+        prefixes, rows = np.empty(len(self.symbols)), np.zeros(len(self.symbols), np.int64)
+        self._sweep(model, FILTER, rows, np.zeros((1, len(model.start))), prefixes)
+        return prefixes
+
     def posteriors(self, model: PaddedModel) -> tuple[np.ndarray, np.ndarray]:
         """Each sequence's log-likelihood, and each step's state probabilities."""
         steps = np.arange(len(self.symbols))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import ndtr, stdtrit
 
 from .._validation import check_number
 from ._clustering import Overlaps, harmonic_mean
@@ -38,7 +39,7 @@ def bootstrap_interval(
     n_resamples: int = 2000,
     random_state: int | np.random.Generator | None = 0,
 ) -> Interval:
-    """A percentile bootstrap interval over stories.
+    """A percentile bootstrap interval over stories, widened where they are few.
 
     The articles of a story succeed and fail together, so resampling articles would give too
     narrow an interval. To compare two methods, pass the differences of their scores by story.
@@ -61,7 +62,7 @@ def bootstrap_interval(
     --------
     >>> from sktdt.metrics import bootstrap_interval
     >>> bootstrap_interval([0.0, 0.0, 0.5, 0.0, 0.25, 0.0, 0.0, 0.25])
-    Interval(value=0.125, low=0.03125, high=0.25)
+    Interval(value=0.125, low=0.0, high=0.28125)
     """
     check_number("confidence", confidence, 0, 1)
     check_number("n_resamples", n_resamples, 1, whole=True)
@@ -81,7 +82,10 @@ def bootstrap_interval(
             draws += list(rows[picks].reshape(len(picks), -1).mean(axis=1))
         else:
             draws += [statistic(rows[pick]) for pick in picks]
-    low, high = np.quantile(draws, [(1 - confidence) / 2, (1 + confidence) / 2])
+    # Resamples of a few stories vary too little, so the tails are cut as Student's t would.
+    n = len(rows)
+    tail = ndtr(np.sqrt(n / (n - 1)) * stdtrit(n - 1, max((1 - confidence) / 2, 1e-16)))
+    low, high = np.quantile(draws, [tail, 1 - tail])
     return Interval(float(statistic(rows)), float(low), float(high))
 
 
@@ -109,7 +113,7 @@ def bcubed_interval(
     --------
     >>> from sktdt.metrics import bcubed_interval
     >>> bcubed_interval(list("aabbccdd"), [0, 0, 1, 1, 2, 2, 3, 4])
-    Interval(value=0.93..., low=0.76..., high=1.0)
+    Interval(value=0.93..., low=0.66..., high=1.0)
     """
     columns = []
     for labels in [y_pred] if baseline is None else [y_pred, baseline]:

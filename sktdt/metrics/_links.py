@@ -103,7 +103,7 @@ def link_interval(
     --------
     >>> from sktdt.metrics import link_interval
     >>> link_interval(list("aabbccdd"), [0, 0, 1, 1, 2, 2, 3, 4])
-    Interval(value=0.85..., low=0.4, high=1.0)
+    Interval(value=0.85..., low=0.0, high=1.0)
     """
     clusterings = [y_pred] if baseline is None else [y_pred, baseline]
     sums = np.hstack([_sums_by_story(y_true, labels, unlabelled) for labels in clusterings])

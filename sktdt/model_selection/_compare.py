@@ -190,7 +190,9 @@ def _compare_detectors(
         if method.is_slow:
             rows = np.union1d(*map(_first_stories, halves))
             if len(rows) < len(stories):
-                note = f"Run on only {len(rows):,} labelled articles, as it is slow."
+                note = (
+                    f"Run on only {len(rows):,} labelled articles, as it is slow. That flatters it."
+                )
         thresholds, seen = method.thresholds(), tokenized(method.is_ours).take(rows)
         if (stories < 0).mean() > _MOST_UNLABELLED:
             thresholds = [threshold for threshold in thresholds if threshold >= thresholds[0]]

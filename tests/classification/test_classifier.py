@@ -313,3 +313,12 @@ def test_a_damaged_state_is_refused(model, key):
     values[0] = np.nan if values.dtype == float else 10**6
     with pytest.raises(ValueError, match=key):
         SequenceTopicClassifier().import_state(state)
+
+
+def test_first_events_that_tell_nothing_give_no_confidence():
+    random = np.random.default_rng(0)
+    labels = random.integers(2, size=120)
+    stories = [[*random.integers(30, size=3), *[100 + label] * 20] for label in labels]
+    model = SequenceTopicClassifier().fit(stories[:60], labels[:60])
+    sureness = np.mean([model.unfold(story).max(axis=1) for story in stories[60:]], axis=0)
+    assert sureness[:3].max() < 0.6 < 0.95 < sureness[-1]

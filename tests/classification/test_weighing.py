@@ -37,7 +37,7 @@ def test_each_class_gets_the_model_that_tells_it_apart():
     for label in (0, 1):
         probabilities[label, label] = np.where(labels == label, 0.6, 0.3)
     truth = HeldOut(labels, np.ones(n), np.ones(n, int), np.log([0.5, 0.5]))
-    shares, sharpness = fit_mixture(probabilities, truth, truth)
+    shares, sharpness = fit_mixture(probabilities, truth.lengths, truth)
     assert shares.diagonal().min() > 0.7
     assert sharpness.min() > 4
 

@@ -46,3 +46,14 @@ def test_a_gain_is_paired():
 def test_bad_values_are_refused(values, message):
     with pytest.raises(ScoringError, match=message):
         bootstrap_interval(values)
+
+
+def test_an_interval_of_few_stories_is_wide_enough():
+    samples = np.random.default_rng(0).normal(size=(600, 7))
+    intervals = [bootstrap_interval(values, n_resamples=500) for values in samples]
+    assert 0.92 < np.mean([low <= 0 <= high for _, low, high in intervals]) < 0.98
+
+
+def test_resampling_in_bulk_changes_nothing():
+    values = np.random.default_rng(0).random(300)
+    assert bootstrap_interval(values) == pytest.approx(bootstrap_interval(values, np.average))
