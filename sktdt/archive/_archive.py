@@ -140,6 +140,7 @@ class Archive:
             Their ids: the latest first or, for a search, the best.
         """
         with self._reading() as db:
+            self._prepare_search(db, conditions.get("search"))
             return list(selection.select_stories(db, Selection(**conditions)))
 
     def describe(self, stories: list[int]) -> list[dict[str, Any]]:
@@ -301,6 +302,7 @@ class Archive:
         if threshold is not None:
             check_number("threshold", threshold, 0, 1)
         with self._connect(write=True) as db:
+            self._prepare_search(db, query)
             ids = [seeds] if isinstance(seeds, str | int) else seeds
             return follow(db, name, ids, query, story, threshold)
 
@@ -506,6 +508,12 @@ class Archive:
                 editing.delete(db, sorted(doomed))
             return len(doomed)
 
+    def _prepare_search(self, db: Connection, words: str | None) -> None:
+        if words is not None and self._folder is not None:
+            from ._texts import start_index
+
+            start_index(db)
+
     def _reading(self) -> AbstractContextManager[Connection]:
         return self._connect(write=False)
 
@@ -540,6 +548,7 @@ class Archive:
 
     def _start(self, stack: ExitStack, write: bool) -> Connection:
         from ..detection import StoryDetector
+        from ._texts import start_index
         from ._upgrade import start_archive, upgrade_file
 
         # A reader leaves an older file as it is.
@@ -549,4 +558,6 @@ class Archive:
             upgrade_file(db, self.path)
         else:
             start_archive(db, self._detector or StoryDetector())
+        if self._folder is None:
+            start_index(db)
         return db

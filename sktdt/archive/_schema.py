@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 from ..persistence import Connection
 
 _SCHEMA = """
-CREATE TABLE tallies (n_clusters INTEGER, n_words INTEGER, former_threshold REAL);
-INSERT INTO tallies VALUES (0, 0, NULL);
+CREATE TABLE tallies (n_clusters INTEGER, n_words INTEGER, former_threshold REAL, is_indexed INT);
+INSERT INTO tallies VALUES (0, 0, NULL, 0);
 CREATE TABLE articles (
     article INTEGER PRIMARY KEY, id TEXT, key INTEGER, date INTEGER, place INTEGER, story INTEGER,
     is_moved INTEGER, is_first INTEGER, probability REAL, stage TEXT, stage_on_arrival TEXT

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,7 +17,7 @@ def record_sightings(db: Connection, places: Sequence[int], tokens: Tokens, lear
     counts = dict(db.rows("SELECT * FROM vocabulary WHERE hash IN (?)", words))
     found, total = count_earlier_uses(tokens, counts), db.value("SELECT n_words FROM tallies")
     totals = np.cumsum([total, *map(len, found)]).tolist()
-    spelled = ("\0".join(row).encode(errors="surrogatepass") for row in tokens)
+    spelled = (text.encode(errors="surrogatepass") for text in _join(tokens))
     packed = (row.astype("<i4").tobytes() for row in found)
     db.put("sightings", zip(places, spelled, packed, totals[:-1], strict=True))
     if learn:
@@ -52,8 +53,18 @@ def erase_sightings(db: Connection, places: list[int]) -> set[str]:
     return {word for (word, n), hash_ in pairs if counts.get(hash_, 0) <= n}
 
 
+def _join(tokens: Tokens) -> list[str]:
+    """Each row's tokens with NUL between them, without a string for each."""
+    bounds = np.append(0, (tokens.ends - tokens.starts + 1).cumsum())
+    sources = np.arange(bounds[-1]) + np.repeat(tokens.starts - bounds[:-1], np.diff(bounds))
+    characters = tokens.characters.take(sources, mode="clip")
+    characters[bounds[1:] - 1] = 0
+    text = characters.tobytes().decode("utf-32-le", "surrogatepass")
+    return [text[start:end][:-1] for start, end in pairwise(bounds[tokens.rows].tolist())]
+
+
 def _split(texts: list[str]) -> Tokens:
-    """`Tokens.from_lists` of the texts' parts between NULs, without a string for each."""
+    """The inverse of `_join`."""
     joined = "".join(f"{text}\0" for text in texts if text).encode("utf-32-le", "surrogatepass")
     characters = np.frombuffer(joined, np.uint32).copy()
     ends = np.flatnonzero(characters == 0)

@@ -88,14 +88,27 @@ def documents(db: Connection, articles: list[int]) -> Iterator[tuple[int, str]]:
         yield article, title if text in (None, title) else f"{title}\n\n{text}"
 
 
+def start_index(db: Connection) -> None:
+    """Have a search index from now on. A temporary archive can do without until it is searched."""
+    if not _is_indexed(db):
+        db.rows("UPDATE tallies SET is_indexed = 1")
+        make_findable(db, db.column("SELECT article FROM articles ORDER BY 1"))
+
+
+def _is_indexed(db: Connection) -> bool:
+    return bool(db.value("SELECT is_indexed FROM tallies"))
+
+
 def make_findable(db: Connection, articles: list[int]) -> None:
     """Put stored articles in the search index."""
-    index_articles(db, documents(db, articles))
+    if _is_indexed(db):
+        index_articles(db, documents(db, articles))
 
 
 def make_unfindable(db: Connection, articles: list[int]) -> None:
     """Take articles out of the search index, before their texts change."""
-    unindex_articles(db, documents(db, articles))
+    if _is_indexed(db):
+        unindex_articles(db, documents(db, articles))
 
 
 def erase_articles(db: Connection, store: DetectorStore, articles: list[int]) -> None:

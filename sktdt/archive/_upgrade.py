@@ -22,7 +22,7 @@ from ._placing import place_articles
 from ._schema import create_tables
 from ._sightings import record_sightings
 from ._stories import describe
-from ._texts import make_findable, remember_digests, store_texts
+from ._texts import remember_digests, store_texts
 from ._tracks import Track, save_track
 
 _READ_AT_ONCE = 10_000
@@ -76,7 +76,7 @@ def _start(
 
 
 def _finish(db: Connection, store: DetectorStore) -> None:
-    """Tracks and searches go by what is left of each article."""
+    """Tracks go by what is left of each article."""
     query = """
         SELECT headline, coalesce(text, '') FROM readings JOIN places USING (place)
         LEFT JOIN texts USING (article) WHERE place IN (?) ORDER BY place"""
@@ -87,7 +87,6 @@ def _finish(db: Connection, store: DetectorStore) -> None:
         record_sightings(
             db, places, as_tokens(reader.read(Articles(texts, titles)).tokens or []), False
         )
-    make_findable(db, list(range(len(store))))
     describe(db, store, db.column("SELECT DISTINCT story FROM articles"))
 
 

@@ -91,6 +91,7 @@ def test_any_number_of_revisions_keep_their_stories_and_replace_the_text(revise,
 
 def test_a_revision_may_have_a_new_headline_and_a_later_date():
     archive = archive_of(NEWS[:30])
+    assert not archive.select(search="ヨット")
     later = NEWS[19:20].assign(title="【訂正】" + NEWS.title[19] + "ヨット", date=NEWS.date[29])
     assert archive.add(later.assign(text=later.text + "訂正した。")).n_revised == 1
     assert archive.articles(search="ヨット").title[0] == later.title[19]

@@ -31,8 +31,8 @@ def apart():
 
 
 @pytest.fixture(scope="module")
-def sample():
-    return archive_of(NEWS)
+def sample(tmp_path_factory):
+    return archive_of(NEWS, path=tmp_path_factory.mktemp("archive") / "s")
 
 
 @pytest.mark.parametrize(
