@@ -1,6 +1,5 @@
 """A checked file of articles that can be read in any order without holding it in memory."""
 
-import warnings
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -11,7 +10,7 @@ import pandas as pd
 
 from ._cells import as_id, as_label, as_prose, first_filled
 from ._columns import Roles, keep_apart, matching, no_such_column, prose_columns
-from ._dates import wild_dates
+from ._odd_dates import check_wild_dates
 from ._part import Part
 from ._sources import Source, name_of, open_table, split_sources
 from ._spool import Spool
@@ -29,6 +28,8 @@ class ArticleFile:
     ----------
     source, text_column, title_column, date_column, id_column, encoding, sheet, year
         As for `read_articles`.
+    mend_dates : bool, default=True
+        Give a row whose date must be wrong, such as a lone 1970-01-01, its neighbour's in `dates`.
     progress : callable, optional
         Called now and then with the number of rows read since the last call.
 
@@ -68,6 +69,7 @@ class ArticleFile:
         encoding: str | None = None,
         sheet: str | None = None,
         year: int | None = None,
+        mend_dates: bool = True,
         progress: Callable[[int], object] | None = None,
     ) -> None:
         sources = split_sources(source)
@@ -94,7 +96,8 @@ class ArticleFile:
             self._join_columns()
             self.dates = self._join_dates()
             on_failure.pop_all()
-        self._point_out_wild_dates()
+        if self.dates is not None:
+            check_wild_dates(self.dates, self.where, mend_dates)
         self.n_characters = sum(part.n_characters for part in self._parts)
         self.is_folder = all(part.is_folder for part in self._parts)
 
@@ -343,10 +346,3 @@ class ArticleFile:
                     "--date-column, or read them all undated with --date-column=."
                 )
         return np.concatenate(dated) if dated else None
-
-    def _point_out_wild_dates(self) -> None:
-        if self.dates is not None and len(wild := wild_dates(self.dates)):
-            others = f", as are {len(wild) - 1:,} more" * (len(wild) > 1)
-            day = self.dates[wild[0]].astype("datetime64[D]")
-            problem = f"the date {day} is far from all the others{others}. Is it a mistake?"
-            warnings.warn(f"{self.where(wild[0])}: {problem}", stacklevel=3)

@@ -25,7 +25,8 @@ _NAMES = {
 _DATE_PARTS = ["year 年 西暦 掲載年 発行年", "month 月 掲載月 発行月", "day 日"]
 # What stands in for a missing body, the best first.
 _SUMMARIES = (
-    "summary description abstract 要約 概要 要旨 抄録 リード リード文 前文 lead excerpt snippet"
+    "summary description abstract 要約 概要 要旨 抄録 リード リード文 前文 "
+    "lead excerpt snippet desc"
 )
 
 

@@ -138,15 +138,6 @@ def parse_dates(values: Any, year: int | None = None) -> NDArray[np.datetime64]:
     return np.array(ticks, dtype=np.int64).view("datetime64[us]")
 
 
-def wild_dates(dates: NDArray[np.datetime64]) -> NDArray[np.intp]:
-    """The positions of the few dates that lie months from the rest, and twice their span."""
-    if len(dates) < 3:
-        return np.empty(0, np.intp)
-    ordered, few = np.sort(dates), max(1, len(dates) // 20)
-    reach = max(2 * (ordered[-1 - few] - ordered[few]), np.timedelta64(180, "D"))
-    return np.flatnonzero((dates < ordered[few] - reach) | (dates > ordered[-1 - few] + reach))
-
-
 def _cast_iso(values: list[Any]) -> NDArray[np.datetime64] | None:
     """A long column all at once, if it is strictly ISO 8601 with offsets throughout or nowhere."""
     import pyarrow as pa

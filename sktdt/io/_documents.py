@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ._columns import Roles
+from ._odd_dates import stand_in_date
 from ._table import Row, Table
 
 _DEEPEST_WRAPPING = 4
@@ -30,20 +31,23 @@ def read_feed(text: str, name: str) -> Table:
     is_closed = re.search(r"</(\w+:)?(rss|feed|RDF)>", text[-2_000:])
     if feed.bozo and not (is_closed and len(_ENTRY.findall(text)) <= len(feed.entries)):
         raise ValueError(f"{name} is cut short or damaged ({feed.bozo_exception}). Save it again.")
+    # feedparser's own `get` would warn as it answered for "updated" with "published".
+    dates = [entry.get("published") or dict.get(entry, "updated") for entry in feed.entries]
+    earliest = stand_in_date(dates, lambda position: f"{name}, item {position + 1}")
 
-    def row(entry: Row) -> Row:
+    def row(entry: Row, date: str | None) -> Row:
         body = max((content["value"] for content in entry.get("content", [])), key=len, default="")
         summary = entry.get("summary", "")
         return {
             "id": entry.get("id") or entry.get("link", ""),
-            "date": entry.get("published") or dict.get(entry, "updated", ""),
+            **({"date": date or earliest} if earliest else {}),
             "title": entry.get("title", ""),
             "summary": "" if summary == body else summary,
             "text": body,
             "url": entry.get("link", ""),
         }
 
-    return Table(enumerate(map(row, feed.entries), 1), "item")
+    return Table(enumerate(map(row, feed.entries, dates), 1), "item")
 
 
 def read_json_lines(lines: Iterable[str], name: str) -> Iterator[tuple[int, Row]]:

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 from . import _limits
 from ._dates import parse_dates
 from ._decoding import decoded
+from ._odd_dates import stand_in_date
 from ._table import Row, Table
 
 _NOT_ARTICLES = re.compile(r"(?i:readme|licen[cs]e)([._-]\w\w)?|CHANGES|CHANGELOG|COPYING")
@@ -31,15 +31,7 @@ def read_folder(folder: Path, encoding: str | None) -> Table:
     paths.sort(key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), path.as_posix()))
     _limits.check_file_size(str(folder), sum(path.stat().st_size for path in paths))
     dates = [_read_article(path, encoding).get("date") for path in paths]
-    known = [date for date in dates if date]
-    earliest = known[parse_dates(known).argmin()] if 2 * len(known) >= len(paths) else None
-    if known and len(known) < len(paths):
-        warnings.warn(
-            f"{len(paths) - len(known):,} of {len(paths):,} files have no date, such as "
-            f"{paths[dates.index(None)]}. "
-            + (f"They get the earliest, {earliest}." if earliest else "So no dates are read."),
-            stacklevel=2,
-        )
+    earliest = stand_in_date(dates, paths.__getitem__)
 
     def rows() -> Iterator[tuple[int, Row]]:
         for number, path in enumerate(paths, 1):

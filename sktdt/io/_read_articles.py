@@ -68,6 +68,7 @@ def read_articles(
         encoding=encoding,
         sheet=sheet,
         year=year,
+        mend_dates=False,
     ) as file:
         articles = file.frame()
         others = [column for column in file.columns if column not in file.roles.values()]

@@ -121,7 +121,25 @@ def test_a_wild_date_is_pointed_out(wild):
     rows = [{"date": f"2024-05-{day:02}", "text": "a"} for day in range(1, 31)]
     rows[3]["date"] = wild
     with pytest.warns(UserWarning, match=f"row 3: the date {wild} is far from all the others"):
-        read_articles(rows)
+        assert read_articles(rows).date[3] == pd.Timestamp(wild)
+        with ArticleFile(rows) as file:
+            assert file.dates[3] == file.dates[2]
+            assert next(file.rows([3]))["date"] == wild
+
+
+@pytest.mark.parametrize(("wild", "is_kept"), [("2011-03-11", True), ("1970-01-01", False)])
+def test_a_far_date_that_may_be_true_is_kept(wild, is_kept):
+    rows = [{"date": f"2024-05-{day:02}", "text": "a"} for day in range(1, 31)]
+    with pytest.warns(UserWarning, match="far from"):
+        file = ArticleFile([*rows, {"date": wild, "text": "a"}])
+    with file:
+        assert (file.dates[-1] == pd.Timestamp(wild)) == is_kept
+
+
+def test_an_undated_item_stays_in_its_feed():
+    feed = RSS.format("UTF-8").replace("</channel>", "<item><title>特集</title></item></channel>")
+    with pytest.warns(UserWarning, match="1 of 3 articles have no date, such as .*item 3"):
+        assert read(feed).date.dt.hour.tolist() == [9, 10, 9]
 
 
 @pytest.mark.filterwarnings("error")
@@ -138,7 +156,7 @@ def test_the_livedoor_layout_with_a_stray_file(tmp_path):
             f"http://example.jp/{day}/\r\n2012-03-0{day}T10:00:00+0900\r\n題{day}\r\n本文\r\n続き"
         )
         (tmp_path / "local" / f"{name}.txt").write_bytes(lines.encode())
-    with pytest.warns(UserWarning, match="1 of 3 files have no date, such as .*memo.txt"):
+    with pytest.warns(UserWarning, match="1 of 3 articles have no date, such as .*memo.txt"):
         frame = read_articles(tmp_path)
     assert frame.id.tolist() == ["local/1.txt", "local/memo.txt", "local/ガス.txt"]
     assert frame.date.dt.day.tolist() == [2, 1, 1]
