@@ -66,15 +66,17 @@ def _sure_interruption() -> Iterator[None]:
     Inside a kernel numba turns it into SystemError, and the compiler's callbacks swallow it.
     """
     pressed = threading.Event()
-    handler, hook = signal.getsignal(signal.SIGINT), sys.unraisablehook
+    handler, hooks = signal.getsignal(signal.SIGINT), (sys.unraisablehook, threading.excepthook)
 
     def interrupt(*_: object) -> None:
         pressed.set()
+        # joblib's threads can fail as their tasks are cancelled.
+        threading.excepthook = lambda _: None
         raise KeyboardInterrupt
 
     def press_again(unraisable: Any) -> None:
         if not pressed.is_set():
-            hook(unraisable)
+            hooks[0](unraisable)
         elif isinstance(unraisable.exc_value, KeyboardInterrupt):
             again = threading.Timer(0.01, signal.raise_signal, [signal.SIGINT])
             again.daemon = True
@@ -93,7 +95,7 @@ def _sure_interruption() -> Iterator[None]:
             raise KeyboardInterrupt from None
         raise
     finally:
-        sys.unraisablehook = hook
+        sys.unraisablehook, threading.excepthook = hooks
         signal.signal(signal.SIGINT, handler)
 
 

@@ -5,11 +5,14 @@ import os
 import re
 import shlex
 import signal
+import sys
 import threading
 import time
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
+from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -208,8 +211,25 @@ def map_batches(
     if len(batches) <= 1 or effective_n_jobs(n_jobs) == 1:
         return map(function, batches)
     workers = Parallel(n_jobs, return_as="generator", initializer=_follow_parent)
-    results: Iterable[Result] = workers(map(delayed(function), batches))
+    with _ctrl_c_held():
+        results: Iterable[Result] = workers(map(delayed(function), batches))
     return results
+
+
+@contextmanager
+def _ctrl_c_held() -> Iterator[None]:
+    """Workers started inside this inherit the hold, and so print no traceback while they load."""
+    if sys.platform == "win32":
+        yield
+        return
+    # Either helper process would lift the hold as it started.
+    for package in ("multiprocessing", "joblib.externals.loky.backend"):
+        import_module(f"{package}.resource_tracker").ensure_running()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _follow_parent() -> None:
