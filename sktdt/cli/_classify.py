@@ -30,7 +30,7 @@ _STORY_COLUMN = "story_id"
 
 
 @click.command()
-@click.argument("file", type=INPUT, required=False)
+@click.argument("inputs", type=INPUT, nargs=-1, metavar="[FILE]...")
 @click.option("--train", type=INPUT, metavar="FILE", help="Learn from this labelled file.")
 @click.option(
     "--model",
@@ -58,7 +58,7 @@ _STORY_COLUMN = "story_id"
 @jobs_option
 @reader_options
 def classify(
-    file: str | None,
+    inputs: tuple[str, ...],
     train: str | None,
     model: str | None,
     label_column: str,
@@ -70,7 +70,7 @@ def classify(
     n_jobs: int,
     reader: dict[str, Any],
 ) -> None:
-    """Name the kind of each story in FILE, and the stage of each article.
+    """Name the kind of each story in the files, and the stage of each article.
 
     Rows that share a story_id, as in the output of `sktdt detect`, are one story. Otherwise each
     row is. Every row is written back with its story's predicted_label and probability, its own
@@ -82,14 +82,12 @@ def classify(
     sktdt classify --train labelled.csv --model kinds.sktdt
     sktdt classify stories.jsonl --model kinds.sktdt -o kinds.csv
     """
-    if file is None and (train is None or model is None or output is not None):
+    if not inputs and (train is None or model is None or output is not None):
         raise click.UsageError("Give a FILE to label, or only --train and --model to save a model.")
-    if file == train == "-":
+    if train == "-" and "-" in inputs:
         raise click.UsageError("FILE and --train cannot both be standard input.")
-    check_paths([file, train, None if train else model], [output, model if train else None])
-    labelled, new = (
-        None if path is None else open_articles(path, reader) for path in (train, file)
-    )
+    check_paths([*inputs, train, None if train else model], [output, model if train else None])
+    labelled, new = (open_articles(paths, reader) if paths else None for paths in (train, inputs))
     files = [articles for articles in (labelled, new) if articles is not None]
     if story_column and not any(articles.has_column(story_column) for articles in files):
         files[0].column(story_column, "--story-column")  # raises the reader's usual error

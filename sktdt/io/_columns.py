@@ -161,9 +161,9 @@ class Roles:
         found = {}
         for role in _NAMES:
             candidates = self._candidates(role, columns)
-            # Our own results may repeat an article's column under the plain name.
-            if role in candidates and {"probability", "stage"} <= set(columns):
-                candidates = [role]
+            # Our own results add a date and a headline to the article's columns.
+            if {"probability", "stage"} <= set(columns):
+                candidates = [role] if role in candidates else candidates[:1]
             if len(candidates) > 1:
                 raise self.ambiguous(role, candidates)
             if candidates:

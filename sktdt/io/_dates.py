@@ -55,6 +55,7 @@ _LABEL = "(?:最終|初回)?(?:配信|更新|公開|掲載|投稿|発表|発行|
 _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
+        (r"^[(\[【]([^\[\]]*)[)\]】]$", r"\1"),
         (rf"^'|^(?:{_LABEL}日?時?|(?:PUBLISHED|UPDATED|POSTED)(?: ON)?) ?:?", ""),
         (r"^(.*) · (.*)$", r"\2 \1"),  # Twitter puts the time first.
         (r"(?:GMT|UTC) ?(?=[+-])", ""),  # dateutil would reverse the sign, as POSIX does.
@@ -62,7 +63,8 @@ _REWRITES = [
         (r"\b([AP])\.M\.", r"\1M"),
         (r"\(?日本(?:時間|標準時)\)?", " JST"),
         (r"\([^()]*\)(?=年? ?\w{1,2} ?月)", ""),  # the year in the other calendar
-        (r"[(\[](?:[^\dA-Z()]*|[^()]*更新[^()]*)[)\]]|[月火水木金土日]曜日?", " "),
+        (r"[(\[](?:[^\dA-Z()]*|[^()]*更新[^()]*)[)\]]", " "),
+        (r"[月火水木金土日]曜日?|(?<=日 )[月火水木金土日]\b", " "),
         (r"\(?\b(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*\b[.,)]*", " "),
         (r"(?:東京|大阪|西部|中部)?[朝夕]刊(?: ?\d+(?:面|頁|ページ))?|付け?|頃|ごろ", " "),
         ("正午", " 12:00"),

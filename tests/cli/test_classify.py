@@ -163,3 +163,10 @@ def test_a_tagger_saved_from_python_works():
     found = rows(run("new.csv", "--model", "m"))
     assert found["stage"].tolist()[:3] == [*"bxa"]
     assert found["predicted_label"].tolist() == [1, 2, 1, 2]
+
+
+def test_several_files_are_labelled_as_one():
+    write("more.csv", 本文=[CRIME[2]], 日付=["2020/1/5"], story_id=[7])
+    result = rows(run("new.csv", "more.csv", "--train", "train.csv"))
+    assert result["text"].tolist()[-2:] == ["続報はない。", CRIME[2]]
+    assert result.groupby("story_id")["probability"].nunique().tolist() == [1, 1]

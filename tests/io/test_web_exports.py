@@ -27,6 +27,12 @@ ATOM = """<feed xmlns="http://www.w3.org/2005/Atom"><title>北嶺日報</title>
 <updated>2024-06-01T00:00:00Z</updated><content type="html">&lt;p>市長は辞任した。&lt;/p></content>
 </entry><entry><link href="https://example.jp/b"/><title>橋が開通</title>
 <updated>2024-05-01T10:00:00+09:00</updated><summary>式典があった。</summary></entry></feed>"""
+RDF = """<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"
+xmlns="http://purl.org/rss/1.0/" xmlns:dc="http://purl.org/dc/elements/1.1/"><channel/>
+<item rdf:about="a"><title>髙橋市長が辞任</title><dc:date>2024-05-01T09:00+09:00</dc:date>
+<description>&lt;p>市長は辞任した。&lt;/p></description></item>
+<item rdf:about="https://example.jp/b"><title>橋が開通</title><dc:date>2024-05-01T01:00Z</dc:date>
+<description>式典があった。</description></item></rdf:RDF>"""
 EXPECTED = {
     "id": ["a", "https://example.jp/b"],
     "date": [datetime(2024, 5, 1, 9), datetime(2024, 5, 1, 10)],
@@ -49,6 +55,7 @@ SOURCES = {
     "rss, cp932": RSS.format("Shift_JIS").encode("cp932"),
     "rss, bare ampersand": "\n" + RSS.format("UTF-8").replace("北嶺", "R & D"),
     "atom": ATOM,
+    "rss 1.0": RDF,
     "schema.org": {"@graph": named("@id", "datePublished", "headline", "articleBody")},
     "json feed": {"title": "北嶺", "items": named("id", "date_published", "title", "content_html")},
     "nested": {"channel": {"title": "北嶺", "item": named("guid", "pubDate", "title", "summary")}},
@@ -216,5 +223,6 @@ def test_text_like_a_formula_or_markup_reads_back(extension, tmp_path):
 
 
 def test_a_result_that_repeats_a_column_reads_back():
-    header = "date,probability,stage,日付,本文\n"
-    assert read(header + "2024-05-01,0.9,発生,令和6年5月1日,橋\n").date[0] == datetime(2024, 5, 1)
+    header = "日付,題名,本文,date,headline,probability,stage\n"
+    row = read(header + "5月1日,橋,橋が開通した。,2024-05-01,橋が…,0.9,発生\n").iloc[0]
+    assert (row["date"], row["title"]) == (datetime(2024, 5, 1), "橋")
