@@ -68,10 +68,14 @@ def _of_row(row: dict, id_: str | None, tick: int | str, title: str, text: str) 
     title, text = _in_any_encoding(title), _in_any_encoding(text)
     # Articles with nothing in them can be told apart only by their other cells.
     words = f"{title}\0{text if title or text else cells}"
-    content = exact = _digest(f"content\0{tick}\0{words}")
     # Excel drops the seconds when it saves a CSV file.
-    if isinstance(tick, int) and tick % _MINUTE:
-        content = _digest(f"content\0{tick - tick % _MINUTE}\0{words}")
+    minute = tick - tick % _MINUTE if isinstance(tick, int) else tick
+    content = exact = _digest(f"content\0{minute}\0{words}")
+    if title and text == title:
+        # The title stands in for an empty body, which an earlier release may have recorded.
+        exact = _digest(f"content\0{tick}\0{title}\0")
+    elif minute != tick:
+        exact = _digest(f"content\0{tick}\0{words}")
     return *id_digests(id_), content, exact, _digest(f"cells\0{cells}")
 
 
