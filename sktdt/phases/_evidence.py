@@ -56,17 +56,21 @@ def _add_weights(
 ) -> np.ndarray:
     buckets, values, offsets = rows
     sums = np.zeros((len(offsets) - 1, weights.shape[1]), np.float32)
+    found, found_values = np.empty(len(buckets) + 1, np.uint32), np.empty(len(buckets) + 1, np.float32)
     for article in range(len(sums)):
+        # With no branch in it, this loop waits for many cache misses at once.
+        n = 0
         for index in range(offsets[article], offsets[article + 1]):
             word, bit = np.int64(kept[buckets[index] >> 5]), buckets[index] & 31
-            if not (word >> bit) & 1:
-                continue
             # Count the set bits below this one.
             below = word & ((1 << bit) - 1)
             below -= (below >> 1) & 0x55555555
             below = (below & 0x33333333) + ((below >> 2) & 0x33333333)
             below = ((((below + (below >> 4)) & 0x0F0F0F0F) * 0x01010101) >> 24) & 0xFF
-            row, value = rows_before[buckets[index] >> 5] + below, values[index]
+            found[n], found_values[n] = rows_before[buckets[index] >> 5] + below, values[index]
+            n += (word >> bit) & 1
+        for index in range(n):
+            row, value = found[index], found_values[index]
             for column in range(weights.shape[1]):
                 sums[article, column] += value * np.float32(weights[row, column])
     return sums

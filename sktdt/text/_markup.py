@@ -95,10 +95,13 @@ def plain_text(text: str) -> str:
         text = _NARROW_READING.sub("", text)
     if "【" in text and "\n" in text:
         text = _TEASER.sub("", text)
+    hints = [hint.start() for hint in _ENGLISH_HINT.finditer(text)] if "R" in text else []
     for character, hint in _RELATED_HINTS:
-        if character in text and hint in text:
-            return _without_links(text)
-    return _without_links(text) if "R" in text and _ENGLISH_HINT.search(text) else text
+        at = text.find(hint) if character in text else -1
+        while at >= 0:
+            hints.append(at)
+            at = text.find(hint, at + 1)
+    return _without_links(text, sorted(hints)) if hints else text
 
 
 def _unescaped(text: str) -> str:
@@ -136,10 +139,13 @@ def _without_addresses(text: str) -> str:
     return text
 
 
-def _without_links(text: str) -> str:
+def _without_links(text: str, hints: list[int]) -> str:
     kept, position, searched = [], 0, 0
     # Headings are slow to look for, so the search starts just before each telling word.
-    while word := _RELATED.search(text, searched):
+    for hint in hints:
+        word = _RELATED.search(text, max(searched, hint - 8), hint + 24)
+        if word is None or word.start() > hint:
+            continue
         start = max(position, word.start() - 35)
         line_end = text.find("\n", word.end(), word.end() + 20)
         heading = _HEADING.search(text, start, word.end() + 20 if line_end < 0 else line_end)
