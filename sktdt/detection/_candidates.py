@@ -7,6 +7,7 @@ import numpy as np
 from sktdt._jit import kernel
 from sktdt.detection._inputs import Pair, describe
 from sktdt.detection._postings import DOT, SQUARED_TERMS, find
+from sktdt.detection._prefetch import ENTRIES_A_LINE, prefetch
 from sktdt.detection._records import (
     ARTICLES,
     AVERAGE,
@@ -15,6 +16,7 @@ from sktdt.detection._records import (
     LEARNED,
     N_CANDIDATES,
     SINGLE,
+    SKETCH_LENGTH,
     Past,
     Rule,
 )
@@ -23,6 +25,7 @@ from sktdt.detection._records import (
 TOLERANCE = 1e-6
 # The nearest article is sought among a story's first and this many of its latest.
 _LATEST_COMPARED = 32
+_RANKED_AT_ONCE = 128
 # A row with an article's columns, and at least this like it, is a copy.
 _COPY = 0.8
 # The log odds of a copy: far enough out to round to a probability of 1.
@@ -100,24 +103,33 @@ def rank(
     linkage, n_articles = rule.linkage, past.tallies[ARTICLES]
     for place in range(N_CANDIDATES):
         keys[place], scores[place] = -1, 0.0
-    for number in touched:
-        similarity = sums[number, DOT]
+    hopeful = np.empty(_RANKED_AT_ONCE, np.int64)
+    for start in range(0, len(touched), _RANKED_AT_ONCE):
         # Averaging and decay cannot raise a similarity, nor can a centroid of words.
-        if linkage != CENTROID and similarity < scores[N_CANDIDATES - 1] - TOLERANCE:
-            continue
-        story = stories[number]
-        if linkage == AVERAGE:
-            similarity /= story.size
-        elif linkage in (CENTROID, LEARNED):
-            similarity /= np.sqrt(max(story.squares, TOLERANCE))
-        age = min(abs(row.time - story.start), abs(row.time - story.end)) / row.time_scale
-        if linkage == LEARNED:
-            gap = (n_articles - story.latest) / 20
-            similarity *= (1 + 1 / (1 + rule.decay * gap) + 1 / (1 + rule.decay * age)) / 3
-        else:
-            similarity = _faded(min(similarity, 1.0), age, rule.decay)
-        if similarity > TOLERANCE:
-            insert(keys, scores, number, np.float64(np.float32(similarity)))
+        least, n_hopeful = -np.inf if linkage == CENTROID else scores[-1] - TOLERANCE, 0
+        for position in range(start, min(start + _RANKED_AT_ONCE, len(touched))):
+            hopeful[n_hopeful] = touched[position]
+            n_hopeful += sums[np.uint64(touched[position]), DOT] >= least
+        for position in range(n_hopeful):
+            prefetch(stories, hopeful[position])
+        for position in range(n_hopeful):
+            number = hopeful[position]
+            similarity = sums[number, DOT]
+            story = stories[number]
+            if linkage == LEARNED and least > 0 and similarity**2 < least**2 * story.squares:
+                continue
+            if linkage == AVERAGE:
+                similarity /= story.size
+            elif linkage in (CENTROID, LEARNED):
+                similarity /= np.sqrt(max(story.squares, TOLERANCE))
+            age = min(abs(row.time - story.start), abs(row.time - story.end)) / row.time_scale
+            if linkage == LEARNED:
+                gap = (n_articles - story.latest) / 20
+                similarity *= (1 + 1 / (1 + rule.decay * gap) + 1 / (1 + rule.decay * age)) / 3
+            else:
+                similarity = _faded(min(similarity, 1.0), age, rule.decay)
+            if similarity > TOLERANCE:
+                insert(keys, scores, number, np.float64(np.float32(similarity)))
 
 
 @kernel(inline="always")
@@ -131,8 +143,25 @@ def _slot(column: int, row: Arrival, table: np.ndarray) -> int:
 
 
 @kernel
+def _fetch_sketches(past: Past, found: Shortlist) -> None:
+    """Walk back through all the candidates' articles in step, so that their waits overlap."""
+    articles, sketches, reached = past.articles, past.sketches, found.nearest
+    for place in range(N_CANDIDATES):
+        story = found.stories[place]
+        reached[place] = past.stories[story].latest if story >= 0 else -1
+    for _ in range(_LATEST_COMPARED):
+        for place in range(N_CANDIDATES):
+            if reached[place] >= 0:
+                for offset in (0, ENTRIES_A_LINE, SKETCH_LENGTH - 1):
+                    prefetch(sketches, reached[place] * SKETCH_LENGTH + offset)
+                reached[place] = articles[reached[place]].previous
+                prefetch(articles, reached[place])
+
+
+@kernel
 def find_nearest(row: Arrival, past: Past, found: Shortlist, likeness: np.ndarray) -> None:
     """Find each candidate's nearest article: the one whose sketch the row matches best."""
+    _fetch_sketches(past, found)
     size = 16
     while size < 4 * len(row.columns):
         size *= 2

@@ -13,10 +13,13 @@ import numpy as np
 from sktdt._arrays import Growing, saved_array, spans
 from sktdt._jit import kernel
 from sktdt._undo import keep_attributes, on_failure
+from sktdt.detection._prefetch import ENTRIES_A_LINE, prefetch
 from sktdt.detection._records import ENTRY
 
 # Columns of `sums`: a row's dot product with an owner, and the sum of the squares of its terms.
 DOT, SQUARED_TERMS = range(2)
+# A list is fetched this many columns before its turn.
+_AHEAD = 6
 
 
 class Postings:
@@ -143,7 +146,13 @@ def look_up(
 ) -> int:
     """Add the row's terms with each owner to `sums`, and list those owners in `touched`."""
     n_touched = 0
-    for entry in range(len(columns)):
+    for entry in range(-_AHEAD, len(columns)):
+        if entry + _AHEAD < len(columns):
+            start, length = heads[columns[entry + _AHEAD], 0], heads[columns[entry + _AHEAD], 1]
+            for line in range(start, start + length + ENTRIES_A_LINE - 1, ENTRIES_A_LINE):
+                prefetch(pool, line)
+        if entry < 0:
+            continue
         start, length = heads[columns[entry], 0], heads[columns[entry], 1]
         weight = np.float64(weights[entry])
         for position in range(np.uint64(start), np.uint64(start + length)):
@@ -159,10 +168,12 @@ def look_up(
 @kernel(inline="always")
 def find(owner: int, start: int, length: int, pool: np.ndarray) -> int:
     """The owner's place in a list, or `start - 1`."""
-    place = start + length - 1
-    while place >= start and pool[place].key != owner:
-        place -= 1
-    return place
+    # Without an early exit this is vectorised.
+    found = 0
+    for offset in range(np.uint64(length)):
+        is_owner = pool[np.uint64(start) + offset].key == owner
+        found = max(found, is_owner * (np.int64(offset) + 1))
+    return start + found - 1
 
 
 @kernel

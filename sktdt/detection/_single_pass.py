@@ -18,6 +18,7 @@ from sktdt.detection._candidates import (
 )
 from sktdt.detection._inputs import ADJACENT, N_INPUTS
 from sktdt.detection._postings import DOT, SQUARED_TERMS, look_up, post
+from sktdt.detection._prefetch import prefetch
 from sktdt.detection._records import (
     ARTICLES,
     GROUPING,
@@ -186,6 +187,8 @@ def assign(batch: Arrivals, past: Past, rule: Rule, work: Workspace, log: Log) -
         row, outcome = _arrival(batch, number, past, rule.time_scale), log.outcomes[number]
         start, end = batch.keys.indptr[number], batch.keys.indptr[number + 1]
         keys, weights = batch.keys.columns[start:end], batch.keys.weights[start:end]
+        for column in batch.keys.columns[end : end + len(keys)]:
+            prefetch(past.heads, 3 * column)
         n_touched = look_up(keys, weights, past.heads, past.pool, sums, touched)
         if dense:
             n_touched = _rescore(batch.vectors[number], by_article, past, work, n_touched)

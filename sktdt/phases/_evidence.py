@@ -56,7 +56,10 @@ def _add_weights(
 ) -> np.ndarray:
     buckets, values, offsets = rows
     sums = np.zeros((len(offsets) - 1, weights.shape[1]), np.float32)
-    found, found_values = np.empty(len(buckets) + 1, np.uint32), np.empty(len(buckets) + 1, np.float32)
+    found, found_values = (
+        np.empty(len(buckets) + 1, np.uint32),
+        np.empty(len(buckets) + 1, np.float32),
+    )
     for article in range(len(sums)):
         # With no branch in it, this loop waits for many cache misses at once.
         n = 0
