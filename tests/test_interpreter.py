@@ -130,6 +130,8 @@ def run_commands_both_ways():
         "detect news.csv -o stories.csv --state news.sktdt --report news.html",
         "detect news.csv -o stories.csv --mode retrospective",
         "track news.csv --seed a020 a021 -o timeline.csv",
+        "classify news.csv --story-column story -o kinds.csv",
+        "classify news.csv --train news.csv --label-column kind --story-column story -o kinds.csv",
     ):
         with pytest.raises(SystemExit) as ending:
             main(command.split())

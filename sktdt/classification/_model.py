@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import log_softmax, softmax
@@ -102,13 +103,14 @@ class ClassModels:
     log_prior: np.ndarray
     blend: Blend | None
 
-    def __post_init__(self) -> None:
+    @cached_property
+    def _bank(self) -> ModelBank:
         filters = self.hmms
         if self.blend and not self.blend.pools:
             filters = [copy(hmm) for hmm in self.hmms]
             for hmm in filters:
                 hmm.transmat_ = np.maximum(hmm.transmat_, _LEAST_TRANSITION)
-        self._bank = ModelBank(filters)
+        return ModelBank(filters)
 
     def hmm_log_likelihoods(self, stories: NumberedStories, paths: str) -> np.ndarray:
         """Each story's log-likelihood under each class's HMM."""

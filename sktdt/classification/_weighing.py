@@ -16,8 +16,8 @@ USUAL_SHARPNESS = 2.0
 _SHARPNESSES = np.geomspace(0.125, 16, 15, dtype=np.float32)
 # The same for unfinished stories of 1 event, 2 to 3, 4 to 7, and more.
 USUAL_SHARPNESSES = (0.7, 1.0, 1.4, USUAL_SHARPNESS)
-_UNFINISHED = np.geomspace(1 / 32, 16, 19, dtype=np.float32)
-_MOST_CUTS = 300
+_UNFINISHED = np.geomspace(1 / 32, 16, 13, dtype=np.float32)
+_MOST_CUTS = 200
 _LEAST_SPREAD = 0.02
 # More iterations take longer and classify no better.
 _MIXTURE_ITERATIONS = 12

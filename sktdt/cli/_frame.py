@@ -221,7 +221,8 @@ def open_articles(files: str | Sequence[str], reader: dict[str, Any]) -> "Articl
     with progress("Reading") as advance:
         articles = ArticleFile(files, progress=advance, **reader)
     context = click.get_current_context()
-    context.meta["is_large"] = len(articles) > 500 or articles.n_characters > 300_000
+    if len(articles) > 500 or articles.n_characters > 1_000_000:
+        context.meta["is_large"] = True
     return context.with_resource(articles)
 
 
