@@ -350,7 +350,8 @@ class Archive:
         """
         from ._following import timelines
 
-        with self._connect(write=True) as db:
+        is_writing = os.access(self.path, os.W_OK) if self._open is None else self._open[1]
+        with self._connect(write=is_writing) as db:
             return timelines(db, [names] if isinstance(names, str) else names, progress)
 
     def timeline_table(self, timeline: pd.DataFrame) -> pd.DataFrame:

@@ -119,8 +119,9 @@ class _Replay:
             self.stories[subject] = target
             self.moved.add(subject)
         elif action == "name":
-            self.names[self.leads_to(subject)] = target
-            self.names = {story: name for story, name in self.names.items() if name}
+            story = self.leads_to(subject)
+            self.names = {s: n for s, n in self.names.items() if s != story and n != target}
+            self.names |= {story: target} if target else {}
         elif action == "merge":
             gone, kept = self.leads_to(subject), self.leads_to(target)
             if gone != kept:

@@ -8,7 +8,7 @@ from ._corrections import Correction, in_force, record, replay, unused_story_id
 from ._names import find_article, find_story, shown_id
 from ._stories import describe
 from ._texts import erase_articles
-from ._tracks import Track, catch_up, find_track, save_track, stored_tracks
+from ._tracks import Track, catch_up, find_track, save_track, stored_tracks, timeline_of
 
 
 def merge(db: Connection, names: Iterable[object]) -> int:
@@ -87,14 +87,18 @@ def untrack(db: Connection, name: str) -> None:
 
 
 def delete(db: Connection, articles: list[int]) -> None:
-    """A track that had one of them starts again, and one that is left with no seed is dropped."""
+    """A track that had one of them is found again, from its clear articles if it lost a seed."""
     store, doomed = DetectorStore(db), set(articles)
     stories = db.column("SELECT DISTINCT story FROM articles WHERE article IN (?)", articles)
     for track in stored_tracks(db).values():
-        seeds = {id_: article for id_, article in track.seeds.items() if article not in doomed}
-        if not seeds:
+        members = timeline_of(db, store, track.name, catch_up(db, [track])[0])
+        left = members[members["clear"] & ~members["article"].isin(doomed)]
+        if left.empty:
             untrack(db, track.name)
-        elif doomed & _members(db, track):
+        elif len(doomed.intersection(members["article"])):
+            lost_a_seed = not doomed.isdisjoint(track.seeds.values())
+            heirs = left["article"].tolist() if lost_a_seed else []
+            seeds = track.seeds | {f"article:{n + 1}": n for n in heirs}
             save_track(db, Track(track.name, seeds, track.threshold))
     erase_articles(db, store, articles)
     describe(db, store, stories)

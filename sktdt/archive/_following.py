@@ -28,7 +28,9 @@ def follow(
     tracks = stored_tracks(db)
     story = None if story is None else find_story(db, story)
     if name is None and story is not None:
-        name = db.value("SELECT name FROM names WHERE story = ?", story) or f"story {story}"
+        running = [track.name for track in tracks.values() if f"story:{story}" in track.seeds]
+        given_name = db.value("SELECT name FROM names WHERE story = ?", story)
+        name = next(iter(running), given_name or f"story {story}")
     name = as_id(name) or " ".join(as_id(query).split()) or DEFAULT_NAME
     old = tracks.get(name, Track(name, {}, None))
     # A command that is run every morning repeats its seeds, whose ids may mean other rows by then.
@@ -36,16 +38,20 @@ def follow(
     new = {as_id(id_): find_article(db, to) for id_, to in given if as_id(id_) not in old.seeds}
     if query is not None and f"query:{query}" not in old.seeds:
         new |= _labelled(f"query:{query}", _best_matches(db, query))
-    if story is not None and f"story:{story}" not in old.seeds:
-        new |= _labelled(f"story:{story}", _surest(db, story))
-    if not new:
+    kept = old.seeds
+    if story is not None:
+        # Naming the story again takes it as it now is, with any corrections.
+        kept = {id_: n for id_, n in kept.items() if not f"{id_}:".startswith(f"story:{story}:")}
+        kept |= _labelled(f"story:{story}", _surest(db, story))
+    if not new and story is None:
         find_track(tracks, name)
-    # A seed is the user's last word on an article.
-    statement = "UPDATE corrections SET is_undone = 1 WHERE action = 'reject' AND target = ?"
-    db.rows(f"{statement} AND subject IN (?)", name, list(new.values()))
+    if new:
+        # A new seed is the user's last word on an article.
+        statement = "UPDATE corrections SET is_undone = 1 WHERE action = 'reject' AND target = ?"
+        db.rows(f"{statement} AND subject IN (?)", name, list(new.values()))
     threshold = old.threshold if threshold is None else float(threshold)
-    if new or _or_default(threshold) != _or_default(old.threshold):
-        save_track(db, Track(name, old.seeds | new, threshold))
+    if kept | new != old.seeds or _or_default(threshold) != _or_default(old.threshold):
+        save_track(db, Track(name, kept | new, threshold))
     return name
 
 
@@ -65,7 +71,8 @@ def timelines(
     store, pairs = DetectorStore(db), zip(tracks, catch_up(db, tracks, progress), strict=True)
     table = pd.concat([timeline_of(db, store, track.name, trail) for track, trail in pairs])
     rows = list(article_rows(db, table["article"].tolist()))
-    columns = {name: [row[name] or "" for row in rows] for name in ("id", "title", "text")}
+    columns = {"id": [row["id"] or f"article:{row['article']}" for row in rows]}
+    columns |= {name: [row[name] for row in rows] for name in ("title", "text")}
     table = table.assign(article=table["article"] + 1).reset_index(drop=True)
     return table.join(pd.DataFrame(columns, dtype=object))
 

@@ -7,7 +7,15 @@ import numpy as np
 import pandas as pd
 
 from ..io import ArticleFile
-from ..persistence import Connection, DetectorStore, Edition, frames_of, id_digests, match_articles
+from ..persistence import (
+    Connection,
+    DetectorStore,
+    Edition,
+    frames_of,
+    id_digests,
+    match_articles,
+    was_a_flash,
+)
 from ..text import as_articles
 from ._corrections import replay
 from ._placing import place_articles
@@ -16,8 +24,6 @@ from ._sightings import record_sightings
 from ._stories import describe
 from ._texts import StoredArticles, make_findable, make_unfindable, remember_digests, store_texts
 
-# A revision whose body is this many times as long was a flash before, and is judged again.
-_GROWTH_OF_A_FLASH = 3
 _ROW_COLUMNS = ["story_id", "new_story", "probability", "stage", "article"]
 
 
@@ -93,6 +99,14 @@ def _detect(
     progress: Callable[[int], object],
     n_jobs: int | None,
 ) -> None:
+    is_dated = db.value("SELECT last_date IS NOT NULL FROM stories")
+    if is_dated == (file.dates is None):
+        raise ValueError(
+            f"The archive's articles have dates, but {file.name} has none. Name their column with "
+            "--date-column."
+            if is_dated
+            else f"The archive's articles have no dates. Read {file.name} so too: --date-column=."
+        )
     first, done, is_one = len(store), 0, len(list(file.batches(rows))) == 1
     for read in store.extend(frames_of(file, rows, progress), is_one, n_jobs):
         assert read.tokens is not None
@@ -142,8 +156,7 @@ def _learn_ids(db: Connection, file: ArticleFile, articles: np.ndarray, rows: np
 def _was_a_flash(known: StoredArticles, article: int, file: ArticleFile, row: int) -> bool:
     old, ((title,), (text,)) = known.edition(article), file.prose(list(file.rows([row])))
     assert old is not None
-    body = Edition(title, text, None, 0).body
-    return old.text is not None and len(body) > _GROWTH_OF_A_FLASH * len(old.body)
+    return was_a_flash(old, Edition(title, text, None, 0))
 
 
 def _rows(db: Connection, articles: np.ndarray) -> pd.DataFrame:

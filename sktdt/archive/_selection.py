@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
@@ -56,7 +57,7 @@ class Selection:
 
 def select_stories(db: Connection, wanted: Selection) -> dict[int, list[int]]:
     """The latest first or, for a search, the best; each with the articles that have the words."""
-    tests: list[tuple[str, Any]] = [("size >= ?", wanted.min_size)]
+    tests: list[tuple[str, Any]] = [("size >= ?", float(wanted.min_size))]
     for column in ("kind", "stage"):
         if (value := getattr(wanted, column)) is not None:
             tests.append((f"{column} = ?", _known_value(db, column, value)))
@@ -75,9 +76,11 @@ def select_stories(db: Connection, wanted: Selection) -> dict[int, list[int]]:
     conditions, values = zip(*tests, strict=True)
     query = f"SELECT story, size FROM stories WHERE {' AND '.join(conditions)}"
     sizes = dict(db.rows(f"{query} ORDER BY last_date DESC, story DESC", *values))
+    if not hits:
+        return {story: [] for story in sizes}
     # A story that is about the words has them in most of its articles.
-    ranked = sorted(sizes, key=lambda story: -(len(hits.get(story, ())) ** 2) / sizes[story])
-    return {story: hits.get(story, []) for story in ranked}
+    ranked = sorted(sizes, key=lambda story: -(hits[story].worth ** 2) / sizes[story])
+    return {story: hits[story].articles for story in ranked}
 
 
 def story_rows(db: Connection, stories: list[int]) -> Iterator[Row]:
@@ -191,11 +194,13 @@ def _period(given: str | date) -> tuple[datetime, datetime]:
     """The start and end of a year, month, day or moment."""
     from ..io import parse_dates
 
-    if loose := re.fullmatch(r"(\d{4})(?:[-/.年](0?[1-9]|1[0-2])月?|年)?", str(given).strip()):
-        year, month = int(loose[1]), int(loose[2] or 1)
-        years, before = divmod(int(loose[2] or 12), 12)
-        return datetime(year, month, 1), datetime(year + years, before + 1, 1)
+    text = unicodedata.normalize("NFKC", str(given)).strip()
+    loose = re.fullmatch(r"(\d{4}|\D+(?:\d+|元))(?:[-/.年](\d\d?)月?|年)?", text)
     try:
+        if loose is not None:
+            start = parse_dates([f"{loose[1]}年{loose[2] or 1}月1日"])[0].item()
+            years, before = divmod(start.month if loose[2] else 12, 12)
+            return start, datetime(start.year + years, before + 1, 1)
         start = parse_dates([given])[0].item()
     except ValueError:
         raise ValueError(f"Cannot read the date {given!r}. Write it as 2024-05-01.") from None

@@ -78,7 +78,7 @@ def catch_up(
                 walk.trail.follow(seen, walk.track.threshold)
         progress(len(batch.articles))
     for walk in walks:
-        if walk.track.trail is None or walk.track.n_places < end:
+        if db.is_writing and (walk.track.trail is None or walk.track.n_places < end):
             trail = to_bytes({"trail": walk.trail.export()})
             save_track(db, walk.track._replace(n_places=end, trail=trail))
     return [walk.trail for walk in walks]

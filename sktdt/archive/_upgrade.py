@@ -10,6 +10,7 @@ from ..io import ArticleFile, find_column
 from ..persistence import (
     Connection,
     DetectorStore,
+    id_digests,
     load_state,
     reporting_damage,
     row_digests,
@@ -123,10 +124,14 @@ def _from_tracker(db: Connection, tracker: StoryTracker, record: dict[str, Any])
     ids = {}
     for number, member in record.get("members", {}).items():
         article, row = int(places[number]), member["row"]
-        store_texts(
-            db, [article], ([_title(row)], [member["text"]]), [row], (list(row), _roles(row))
-        )
-        db.rows("UPDATE articles SET id = ? WHERE article = ?", member["id"], article)
+        title = _title(row) or db.value("SELECT headline FROM readings WHERE place = ?", article)
+        title = "" if member["text"].startswith(title.removesuffix("…")) else title
+        store_texts(db, [article], ([title], [member["text"]]), [row], (list(row), _roles(row)))
+        # An article with no id went by its row in its own file.
+        key = id_digests(member["id"])[0]
+        query = "UPDATE articles SET id = ?, key = ? WHERE article = ? AND key != 0"
+        if db.rows(query, member["id"], key, article).rowcount:
+            remember_digests(db, np.array([[key]]), np.array([article]))
         ids[article] = member["id"]
     for name, story in zip(saved["names"] or ["story"], saved["stories"], strict=True):
         members = story["members"]
@@ -169,7 +174,7 @@ def _owners(tracker: StoryTracker, record: dict[str, Any]) -> np.ndarray:
             with ArticleFile([article | {"id": member["id"]}]) as file:
                 key, written, _, content, _ = row_digests(file)[0].tolist()
             by_id = np.isin(digests[:, 0], [key or -1, written or -1])
-            rows = np.flatnonzero(by_id if by_id.any() else digests[:, 2] == content)
+            rows = np.flatnonzero(by_id if by_id.any() else digests[:, 3] == content)
             seeds.update(dict.fromkeys(rows[:1].tolist(), number))
     owners = np.empty_like(numbers)
     owners[list(seeds)] = list(seeds.values())

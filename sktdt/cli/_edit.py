@@ -5,18 +5,18 @@ from typing import Any
 import click
 
 from . import _frame as frame
-from ._arguments import SpreadingCommand
+from ._arguments import SpreadingCommand, values_option
 from ._language import count, language_option, pick
 from ._state import existing_state_option, is_large
 
 
 @click.command(cls=SpreadingCommand)
 @existing_state_option
-@click.option("--merge", multiple=True, metavar="STORY STORY...", help="Make one story of these.")
-@click.option("--detach", multiple=True, metavar="ID...", help="Give each a story of its own.")
+@values_option("--merge", apart=True, metavar="STORY STORY...", help="Make one story of these.")
+@values_option("--detach", metavar="ID...", help="Give each a story of its own.")
 @click.option("--move", nargs=2, multiple=True, metavar="ID STORY", help="Put it in that story.")
 @click.option("--name", nargs=2, multiple=True, metavar="STORY NAME", help="Name a story.")
-@click.option("--reject", multiple=True, metavar="ID...", help="Take these off their timelines.")
+@values_option("--reject", metavar="ID...", help="Take these off their timelines.")
 @click.option("--track", metavar="NAME", help="With --reject: only off this one.")
 @click.option(
     "--undo",
@@ -27,7 +27,7 @@ from ._state import existing_state_option, is_large
     help="Take back a correction; by default the latest.",
 )
 @click.option("--untrack", metavar="NAME", help="Stop following a track.")
-@click.option("--delete", multiple=True, metavar="ID...", help="Erase these articles for good.")
+@values_option("--delete", metavar="ID...", help="Erase these articles for good.")
 @click.option("--delete-before", metavar="DATE", help="Erase all earlier articles for good.")
 @language_option
 def edit(state: str, **options: Any) -> None:
@@ -42,7 +42,7 @@ def edit(state: str, **options: Any) -> None:
       sktdt edit --state news.sktdt --detach a023
       sktdt edit --state news.sktdt --undo
     """
-    if len(options["merge"]) == 1:
+    if any(len(stories) < 2 for stories in options["merge"]):
         raise click.UsageError("--merge takes two or more stories.")
     if options["track"] is not None and not options["reject"]:
         raise click.UsageError("--track goes with --reject.")
@@ -66,18 +66,20 @@ def _undo_and_drop(archive: Any, options: dict[str, Any]) -> list[str]:
     lines = []
     if options["undo"] is not None:
         lines.append(pick("Undone: ", "取り消し: ") + _said(archive.undo(options["undo"] or None)))
-    if (name := options["untrack"]) is not None:
-        archive.untrack(name)
-        lines.append(pick(f"No longer following {name}.", f"「{name}」の追跡をやめました。"))
+    tracks = archive.tracks()
+    if options["untrack"] is not None:
+        archive.untrack(options["untrack"])
     if options["delete"] or options["delete_before"] is not None:
         n = archive.delete(options["delete"], options["delete_before"])
         lines.append(pick(f"Erased {count(n, 'article')}.", f"記事{n:,}本を消去しました。"))
+    for name in sorted(tracks.keys() - archive.tracks().keys()):
+        lines.append(pick(f"No longer following {name}.", f"「{name}」の追跡をやめました。"))
     return lines
 
 
 def _correct(archive: Any, options: dict[str, Any]) -> None:
-    if options["merge"]:
-        archive.merge(*options["merge"])
+    for stories in options["merge"]:
+        archive.merge(*stories)
     for article in options["detach"]:
         archive.detach(article)
     for article, story in options["move"]:

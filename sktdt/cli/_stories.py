@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from . import _frame as frame
-from ._arguments import SpreadingCommand
+from ._arguments import SpreadingCommand, values_option
 from ._language import count, language_option, pick
 from ._state import existing_state_option, report_option, save_report
 from ._summaries import and_more, article_list, story_list
@@ -13,7 +13,7 @@ from ._summaries import and_more, article_list, story_list
 
 @click.command(cls=SpreadingCommand)
 @existing_state_option
-@click.option("--search", multiple=True, metavar="WORDS...", help="Stories with all these words.")
+@values_option("--search", metavar="WORDS...", help="Stories with all these words.")
 @click.option(
     "--since", metavar="DATE", help="With an article on or after this day, month or year."
 )
@@ -23,9 +23,7 @@ from ._summaries import and_more, article_list, story_list
 @click.option(
     "--min-size", type=click.IntRange(1), default=1, help="With at least so many articles."
 )
-@click.option(
-    "--story", "named", multiple=True, metavar="STORY...", help="These, with their articles listed."
-)
+@values_option("--story", "named", metavar="STORY...", help="These, with their articles listed.")
 @click.option("--corrected", is_flag=True, help="Those that you corrected, as labels for fitting.")
 @frame.output_options
 @click.option("--by-story", is_flag=True, help="Write a row for each story, not each article.")

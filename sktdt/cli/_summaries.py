@@ -130,7 +130,7 @@ def timeline_by_date(timeline: Any, ids: Sequence[str]) -> str:
 
 def _percent(probability: float) -> str:
     """Rounded down, so that no doubtful article shows 50%. The paper's rules give NaN."""
-    return "" if math.isnan(probability) else f"{min(int(100 * probability), 99)}%"
+    return "" if math.isnan(probability) else f"{int(100 * probability)}%"
 
 
 def _span(first: Any, last: Any) -> str:

@@ -1,5 +1,6 @@
 """`sktdt track`."""
 
+import os
 import sys
 from functools import partial
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 import click
 
 from . import _frame as frame
-from ._arguments import SpreadingCommand
+from ._arguments import SpreadingCommand, values_option
 from ._language import chosen_language, pick
 from ._state import changing, hold, is_former_threshold, is_large, note_additions, stream_options
 from ._summaries import timeline_by_date
@@ -18,14 +19,13 @@ _MARKDOWN = "md"
 
 @click.command(cls=SpreadingCommand)
 @click.argument("files", type=frame.INPUT, nargs=-1, metavar="[FILE...]")
-@click.option(
+@values_option(
     "--seed",
     "seeds",
-    multiple=True,
     metavar="ID...",
     help="The ids of articles that belong to the story; with no id column, their numbers from 1.",
 )
-@click.option("--query", multiple=True, metavar="WORDS...", help="Start from the story with these.")
+@values_option("--query", metavar="WORDS...", help="Start from the story with these.")
 @click.option(
     "--story",
     "stories",
@@ -78,13 +78,23 @@ def track(
             raise click.UsageError(
                 "No seed: name an article with --seed ID, or give --query WORDS."
             )
+    if output is None and output_format:
+        output = "-"
+    only_shows = not (files or seeds or query or stories or threshold is not None)
+    if only_shows and not os.access(str(state), os.W_OK):
+        frame.check_paths([state], [output, report], also=[_MARKDOWN])
+        from ..archive import Archive
+
+        archive = Archive(state)
+        timeline = archive.timeline(name)
+        _write(archive, timeline, output, output_format, report)
+        frame.show(timeline_by_date(timeline, timeline["id"].tolist()), err=output == "-")
+        return
     frame.check_paths([*files, user_dictionary], [output, report, state], also=[_MARKDOWN])
     hold(state)
     articles = frame.open_articles(files, reader) if files else None
     n_jobs = 1 if articles is None else frame.jobs_for(articles, n_jobs)
     frame.announce_compiling(is_large(state))
-    if output is None and output_format:
-        output = "-"
 
     with changing(state, n_jobs, user_dictionary) as archive:
         in_file: dict[str, list[int]] = {}
@@ -96,10 +106,7 @@ def track(
         names = _follow(archive, wanted, in_file, threshold)
         with frame.progress("Tracking") as advance:
             timeline = archive.timeline(None if files else names, advance)
-        if output is not None:
-            _write(archive, timeline, output, output_format)
-        if report is not None:
-            _save_report(timeline, archive.tracks(), report)
+        _write(archive, timeline, output, output_format, report)
     if articles is not None:
         note_additions(added)
     frame.show(timeline_by_date(timeline, timeline["id"].tolist()), err=output == "-")
@@ -142,13 +149,27 @@ def _follow(
         seeds = {id_: f"article:{min(ns)}" if len(ns) == 1 else id_ for id_, ns in found.items()}
         names.append(archive.follow(**options | {"seeds": seeds}, threshold=threshold))
         if seeds and options["name"] is None and names[-1] in running:
-            english = f"The seeds belong to the running track {names[-1]!r}. --name starts another."
-            japanese = f"追跡中の「{names[-1]}」の起点とします。別の話題なら --name を指定。"
+            english = (
+                f"{names[-1]!r} is running already, and takes the ids that it has not had before. "
+                "--name starts another track."
+            )
+            japanese = (
+                f"追跡中の「{names[-1]}」に未使用の id を加えます。別の話題なら --name を指定。"
+            )
             frame.note(pick(english, japanese))
     return list(dict.fromkeys(names))
 
 
-def _write(archive: Any, timeline: Any, output: str, output_format: str | None) -> None:
+def _write(
+    archive: Any, timeline: Any, output: str | None, output_format: str | None, report: str | None
+) -> None:
+    if output is not None:
+        _write_timeline(archive, timeline, output, output_format)
+    if report is not None:
+        _save_report(timeline, archive.tracks(), report)
+
+
+def _write_timeline(archive: Any, timeline: Any, output: str, output_format: str | None) -> None:
     from ..io import atomic_write, choose_format, write_table
 
     if choose_format(output, output_format, [_MARKDOWN]) != _MARKDOWN:

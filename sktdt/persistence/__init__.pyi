@@ -12,6 +12,7 @@ from ._lock import lock as lock
 from ._matching import Matches as Matches
 from ._matching import match_articles as match_articles
 from ._revisions import Edition as Edition
+from ._revisions import was_a_flash as was_a_flash
 from ._stream import DetectionStream as DetectionStream
 from ._stream import frames_of as frames_of
 from ._zip import FORMAT_VERSION as FORMAT_VERSION

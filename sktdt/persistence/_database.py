@@ -20,7 +20,7 @@ _PATIENCE_SECONDS = 600
 # Changes stay in memory up to this size, and until then readers need not wait.
 _CACHE_KIB = 2**18
 # A larger file is checked only where it is read, so that a morning's cost does not grow with it.
-_MOST_BYTES_CHECKED = 2**24
+_MOST_BYTES_CHECKED = 2**26
 
 
 def is_database(path: PathLike) -> bool:
@@ -52,7 +52,7 @@ class Connection(sqlite3.Connection):
     def __init__(self, file: Path, path: PathLike) -> None:
         # Not as a URI, which cannot name a Windows share. A reader too must be able to undo a kill.
         super().__init__(file, timeout=_PATIENCE_SECONDS, isolation_level=None)
-        self.path = path
+        self.path, self.is_writing = path, False
 
     def rows(self, query: str, *values: Any) -> sqlite3.Cursor:
         """Run a statement.
@@ -168,6 +168,7 @@ def transaction(path: PathLike, *, write: bool = False, new: bool = False) -> It
                 f"PRAGMA journal_mode = MEMORY; PRAGMA application_id = {_APPLICATION};"
                 f"PRAGMA user_version = {ARCHIVE_VERSION}"
             )
+        connection.is_writing = write
         connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
         if not new:
             _check(connection, file)
@@ -195,7 +196,7 @@ def _check(connection: Connection, file: Path) -> None:
 def _plain_errors(path: PathLike) -> Iterator[None]:
     try:
         yield
-    except sqlite3.Error as error:
+    except (sqlite3.Error, json.JSONDecodeError) as error:
         kind = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if kind == sqlite3.SQLITE_BUSY:
             problem = "In use by another run; try again when that one has finished"

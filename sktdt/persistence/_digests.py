@@ -38,6 +38,9 @@ def id_digests(id_: object) -> tuple[int, int]:
     if _NO_ID.fullmatch(text):
         return 0, 0
     written = _digest(f"id\0{text}")
+    # In a workbook, Excel keeps fifteen digits of a number, and the rest become zeros.
+    if re.fullmatch(r"\d{15}0+", text):
+        return 0, written
     is_padded = text[0] == "0" and text.isdigit()
     return _digest(f"id\0{text.lstrip('0') or '0'}") if is_padded else written, written
 
@@ -52,7 +55,7 @@ def row_digests(file: "ArticleFile") -> np.ndarray:
     Returns
     -------
     ndarray of shape (n_rows, 5)
-        The two `id_digests`; those of the content, dated to the minute and exactly; and the cells'.
+        The two `id_digests`; those of the text, of the whole content and of the cells.
     """
     result = np.empty((len(file), N_DIGESTS), np.int64)
     for batch in file.batches(np.arange(len(file)), size=2_000):
@@ -65,17 +68,14 @@ def row_digests(file: "ArticleFile") -> np.ndarray:
 
 def _of_row(row: dict, id_: str | None, tick: int | str, title: str, text: str) -> tuple[int, ...]:
     cells = "\0".join([str(value).strip() for value in row.values()])
-    title, text = _in_any_encoding(title), _in_any_encoding(text)
+    title, text = in_any_encoding(title), in_any_encoding(text)
     # Articles with nothing in them can be told apart only by their other cells.
-    words = f"{title}\0{text if title or text else cells}"
+    body = text if title or text else cells
     # Excel drops the seconds when it saves a CSV file.
     minute = tick - tick % _MINUTE if isinstance(tick, int) else tick
-    content = exact = _digest(f"content\0{minute}\0{words}")
-    if title and text == title:
-        # The title stands in for an empty body, which an earlier release may have recorded.
-        exact = _digest(f"content\0{tick}\0{title}\0")
-    elif minute != tick:
-        exact = _digest(f"content\0{tick}\0{words}")
+    content = _digest(f"text\0{minute}\0{body or title}")
+    # The title may stand in for an empty body.
+    exact = _digest(f"content\0{tick}\0{title}\0{'' if title and text == title else body}")
     return *id_digests(id_), content, exact, _digest(f"cells\0{cells}")
 
 
@@ -85,11 +85,12 @@ def from_seen(seen: np.ndarray) -> np.ndarray:
         raise ValueError("the record of articles has the wrong shape")
     keys, contents = seen.view(np.int64)[:, :2].T
     digests = np.zeros((len(seen), N_DIGESTS), np.int64)
-    digests[:, KEY], digests[:, CONTENT] = np.where(keys == contents, 0, keys), contents
+    digests[:, KEY], digests[:, EXACT_CONTENT] = np.where(keys == contents, 0, keys), contents
     return digests
 
 
-def _in_any_encoding(text: str) -> str:
+def in_any_encoding(text: str) -> str:
+    """A text as it is after a trip through CP932."""
     # On Japanese text, a few searches are much quicker than one `translate`.
     for look_alike, sign in _CP932_SIGNS.items():
         text = text.replace(look_alike, sign)

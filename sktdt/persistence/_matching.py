@@ -1,5 +1,6 @@
 """Which rows of a file are new articles, which were seen before, and which revise those."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from functools import cache, lru_cache
@@ -8,12 +9,15 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from ..io import ArticleFile
-from ._digests import KEY, row_digests
-from ._revisions import Edition, Sameness, compare
+from ._digests import KEY, in_any_encoding, row_digests
+from ._revisions import Edition, Sameness, compare, supersedes
 
 # Where ids start again in each export, a revision is sought among this many latest holders.
 _MOST_COMPARED = 3
 _NEIGHBOURS = (-2, -1, 1, 2)
+_ROW_NUMBER = re.compile(r"\D{0,8}(\d{1,9})")
+# A file may be some rows of an export of this many.
+_USUAL_EXPORT = 1000
 
 
 class KnownArticles(Protocol):
@@ -97,7 +101,7 @@ def _in_several_rows(digests: np.ndarray) -> np.ndarray:
 
 
 def _is_version(one: Edition, other: Edition) -> bool:
-    return one.key == other.key and compare(one, other, list) > Sameness.DIFFERENT
+    return one.key == other.key and compare(one, other, list, True) > Sameness.DIFFERENT
 
 
 class _Editions:
@@ -118,6 +122,12 @@ class _Editions:
             if other and not any(_is_version(e, other) for e in own)
         ]
 
+    def may_be_row_number(self, number: int) -> bool:
+        """Whether a row's id, such as 7 or a007, could be from a count of its file's rows."""
+        (id_,) = self._file.given_ids([number - self.n_known])
+        found = _ROW_NUMBER.fullmatch(id_ or "")
+        return found is not None and int(found[1]) <= max(len(self._file), _USUAL_EXPORT)
+
     def _read(self, number: int) -> Edition | None:
         if not 0 <= number < self.n_known + len(self._file):
             return None
@@ -137,15 +147,17 @@ class _Pass:
         self._holders = defaultdict(list, {digest: held.copy() for digest, held in holders.items()})
         self._keys: dict[int, int] = {}
         self._verdicts: Counter[Sameness] = Counter()
+        self._n_reprints = 0
         self.articles: list[int] = []
         self.repeats: list[int] = []
         self.latest: dict[int, int] = {}
 
     @property
     def doubts_the_ids(self) -> bool:
-        """Whether known ids came mostly with other articles, as row numbers do."""
+        """Whether known ids came mostly with other articles, or known articles with other ids."""
         clashes, likely, sure = (self._verdicts[verdict] for verdict in Sameness)
-        return clashes > sure and 3 * clashes >= likely
+        is_renumbered = self._n_reprints >= max(3, len(self._editions.digests) / 2)
+        return is_renumbered or (clashes > sure and 3 * clashes >= likely)
 
     def over(self, rows: list[int]) -> "_Pass":
         for row in rows:
@@ -165,7 +177,8 @@ class _Pass:
             self._verdicts[Sameness.SURE] += bool(key)
             return holders[cells][-1]
         namesakes = sorted({*holders[key][-_MOST_COMPARED:], *holders[written][-_MOST_COMPARED:]})
-        twins = holders[content][-_MOST_COMPARED:] + holders[exact][-_MOST_COMPARED:]
+        twins = [twin for twin in holders[content][-_MOST_COMPARED:] if self._fit(twin, own)]
+        twins += holders[exact][-_MOST_COMPARED:]
         if same := [twin for twin in twins if twin in namesakes]:
             self._verdicts[Sameness.SURE] += 1
             return same[-1]
@@ -177,6 +190,8 @@ class _Pass:
                 self._verdicts[Sameness.DIFFERENT] += bool(namesakes) and its_key not in (0, key)
                 self._keys[twin] = key or its_key
                 return twin
+        if twins and min(twins) < self._editions.n_known and self._current(own).date is not None:
+            self._n_reprints += 1
         if not namesakes:
             return own
         verdict, article = max((self._compare(other, own), other) for other in namesakes)
@@ -184,14 +199,20 @@ class _Pass:
         # An id that several articles have had is a row number, whatever the other rows show.
         if verdict < (self._least if len(namesakes) == 1 else Sameness.SURE):
             return own
-        # A flash that comes after its article does not replace it.
-        if self._current(own).body or not self._current(article).body:
+        if supersedes(self._current(own), self._current(article)):
             self.latest[article] = row
         return article
 
+    def _fit(self, article: int, new: int) -> bool:
+        """Whether the titles are the same, or one was read without its title."""
+        old, title = self._current(article), self._current(new).title
+        titles = {in_any_encoding(old.title), in_any_encoding(title)}
+        return old.text is None or len(titles - {""}) < 2
+
     def _compare(self, article: int, new: int) -> Sameness:
         neighbours = cache(lambda: self._editions.beside(article, new))
-        return compare(self._current(article), self._current(new), neighbours)
+        versions = self._current(article), self._current(new)
+        return compare(*versions, neighbours, self._editions.may_be_row_number(new))
 
     def _current(self, article: int) -> Edition:
         revision = self.latest.get(article)

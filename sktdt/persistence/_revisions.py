@@ -15,6 +15,10 @@ _N_PIECES, _TEXT_PIECE, _TITLE_PIECE = 48, 6, 3
 _NEARLY_ALL, _MOST, _SOME, _A_FEW = 0.85, 0.6, 0.35, 0.15
 # A flash such as 速報 or 号外 has a title this short, which its article need not repeat.
 _LONGEST_LABEL = 8
+# A body this short may be a flash's, and one this many times as long is then the article.
+_LONGEST_FLASH, _GROWTH = 100, 3
+_ANNOUNCEMENT = re.compile("訂正|修正|更新|追記|差し替え|差替|おわび|お詫び|(?i:correct|updated)")
+_CUT_OFF = re.compile(r"(?:…|\.\.\.|‥|続きを読む)[^。]{0,20}$")
 
 
 class Edition(NamedTuple):
@@ -50,15 +54,20 @@ class Sameness(IntEnum):
     SURE = 2
 
 
-def compare(old: Edition, new: Edition, neighbours: Callable[[], list[Edition]]) -> Sameness:
+def compare(
+    old: Edition, new: Edition, neighbours: Callable[[], list[Edition]], may_be_row_number: bool
+) -> Sameness:
     """What other articles beside the two also say is a site's boilerplate, and counts for nothing.
 
     In doubt they are different: an article counted twice is a smaller harm than one lost.
     """
     boilerplate = cache(lambda: "\0".join(_fold(e.title + e.body) for e in neighbours()))
-    gap = None if old.date is None or new.date is None else abs(old.date - new.date)
-    is_same_moment = gap is not None and gap < _MINUTE and (old.date or 0) % _DAY > 0
-    is_same_day = gap is None or gap < _DAY // 2
+    gap = 0 if old.date is None or new.date is None else abs(old.date - new.date)
+    is_dated = old.date is not None and new.date is not None
+    is_same_moment = is_dated and gap < _MINUTE and (old.date or 0) % _DAY > 0
+    if not old.title and old.body == new.title.strip():
+        # The headlines were read as the texts.
+        old = old._replace(title=old.body)
     has_flash = old.text is not None and bool(old.body) != bool(new.body)
     text = _shared(old.body, new.body, _TEXT_PIECE, boilerplate)
     if old.text is None or has_flash:
@@ -68,22 +77,77 @@ def compare(old: Edition, new: Edition, neighbours: Callable[[], list[Edition]])
         title = _shared(old.title, new.title, _TITLE_PIECE, boilerplate)
     in_text, in_title = text or 0.0, title or 0.0
 
-    if in_text >= _NEARLY_ALL and is_same_day and gap is not None:
-        return Sameness.SURE
-    if is_same_moment and max(in_text, in_title) >= _MOST:
-        return Sameness.SURE
-    if has_flash:
-        is_label = len(_fold(short.title)) <= _LONGEST_LABEL
-        is_soon = gap is None or gap <= 2 * _DAY
-        return Sameness(is_same_moment or (is_soon and (is_label or in_title >= _SOME)))
     if is_same_moment:
-        is_untold = old.text is None or (text is None and title is None)
+        if max(in_text, in_title) >= _MOST:
+            return Sameness.SURE
+        is_untold = has_flash or old.text is None or (text is None and title is None)
         return Sameness(is_untold or in_text >= _A_FEW or in_title >= _SOME)
-    if is_same_day:
-        return Sameness(max(in_text, in_title) >= _MOST)
+    if has_flash and len(_fold(short.title)) <= _LONGEST_LABEL and gap <= 2 * _DAY:
+        return Sameness.LIKELY
+    # The issues of a series share a template, and differ in their numbers, such as their dates.
+    is_announced = _is_announced(old, new)
+    keeps_title = _numbers(old.title) <= _numbers(new.title + new.body * (old.text is None))
+    keeps_all = keeps_title and _numbers(old.body) <= _numbers(new.body)
+    if has_flash:
+        is_alike = in_title >= _SOME if gap < _DAY // 2 else in_title >= _NEARLY_ALL and keeps_title
+        return Sameness(is_alike and gap <= 7 * _DAY)
+    if was_a_flash(old, new) and in_title >= _NEARLY_ALL and keeps_title and gap <= 2 * _DAY:
+        return Sameness.LIKELY
+    if gap < _DAY // 2:
+        is_bare = old.text is not None and not old.body and gap >= _MINUTE
+        if (is_bare or not keeps_title) and may_be_row_number and not is_announced:
+            return Sameness(in_text >= _NEARLY_ALL and not gap)
+        is_sure = is_dated and in_text >= _NEARLY_ALL and keeps_all
+        return Sameness(is_sure + (max(in_text, in_title) >= _MOST))
+    if is_announced:
+        return Sameness(in_text >= _MOST or (in_title >= _MOST and (text is None or text >= _SOME)))
+    if may_be_row_number or gap > 30 * _DAY:
+        return Sameness(in_text >= _NEARLY_ALL and keeps_all)
+    is_same_title = _fold(old.title) == _fold(new.title) and title is not None
     if text is None:
-        return Sameness(in_title >= _NEARLY_ALL)
-    return Sameness(in_text >= _NEARLY_ALL or (in_text >= _SOME and in_title >= _MOST))
+        return Sameness(is_same_title or (old.text is None and in_title >= _NEARLY_ALL))
+    # A daily piece may keep its address and title, but does not come twice in one night.
+    is_rewritten = is_same_title and (gap < 0.8 * _DAY or in_text >= _MOST)
+    is_reworded = in_text >= _SOME and in_title >= _MOST and keeps_all
+    return Sameness(is_rewritten or is_reworded or (in_text >= _NEARLY_ALL and keeps_title))
+
+
+def was_a_flash(old: Edition, new: Edition) -> bool:
+    """Whether a revision brings the body that the article lacked.
+
+    Parameters
+    ----------
+    old, new : Edition
+
+    Returns
+    -------
+    bool
+    """
+    length = len(old.body)
+    return old.text is not None and length <= _LONGEST_FLASH and len(new.body) > _GROWTH * length
+
+
+def supersedes(new: Edition, old: Edition) -> bool:
+    """Whether a version is better: not an earlier one, a flash, or only the opening."""
+    if old.date is not None and new.date is not None and new.date < old.date - _MINUTE:
+        # A date without its time of day is not earlier.
+        is_earlier = new.date % _DAY > 0 or old.date - new.date >= _DAY
+        if is_earlier and new.body != old.body and not was_a_flash(old, new):
+            return False
+    opening = _CUT_OFF.sub("", new.body)
+    is_cut = opening != new.body or 2 * len(opening) < len(old.body)
+    return not (old.body and is_cut and _fold(old.body).startswith(_fold(opening)))
+
+
+def _is_announced(old: Edition, new: Edition) -> bool:
+    """Whether the title, or either end of the text, has gained a word such as 訂正."""
+    before = _ANNOUNCEMENT.findall(old.title + old.body)
+    found = _ANNOUNCEMENT.findall(f"{new.title} {new.body[:10]} {new.body[-60:]}")
+    return not set(found) <= set(before)
+
+
+def _numbers(text: str) -> set[str]:
+    return set(re.findall(r"\d+", _fold(text)))
 
 
 def _shared(first: str, second: str, size: int, boilerplate: Callable[[], str]) -> float | None:

@@ -192,3 +192,47 @@ def test_against_a_set(exports, ids):
         numbers = archive.add(news).rows.article
         assert archive.articles(numbers).text.tolist() == news.text.tolist()
     assert len(archive) == len({row for export in exports for row in export})
+
+
+@pytest.mark.parametrize("columns", [["title", "text"], ["title"], ["text"]])
+def test_the_issues_of_a_series_under_one_row_number_are_all_kept(columns):
+    text = "午前、県庁で会議に出席した。午後は来客と会い、夕方に公舎へ戻った。" * 3
+    days = pd.date_range("2024-11-01 21:00", periods=5)
+    series = pd.DataFrame({"id": 1, "date": days, "title": days.strftime("知事の動静 %m月%d日")})
+    series = series.assign(text=days.strftime("%d日は") + text)[["id", "date", *columns]]
+    assert len(archive_of(*(series[n : n + 1] for n in range(5)))) == len(archive_of(series)) == 5
+
+
+@pytest.mark.parametrize(
+    "revise",
+    [
+        lambda news: news.assign(text=news.text + "けが人は3人だった。"),
+        lambda news: news.assign(
+            title="【訂正】" + news.title, text=news.text.str.replace("1", "7")
+        ),
+    ],
+)
+def test_a_revision_may_come_the_next_day(revise):
+    later = revise(NEWS[:12]).assign(date=NEWS.date[:12] + pd.Timedelta(days=1))
+    assert archive_of(numbered(NEWS[:30])).add(numbered(later)).n_revised == 12
+
+
+@pytest.mark.parametrize(
+    "worsen",
+    [
+        lambda news: news.assign(text=news.text.str[:90] + "… [+120 chars]"),
+        lambda news: news.assign(text=news.text.str[:40]),
+        lambda news: news.assign(text=news.text.str[5:], date=news.date - pd.Timedelta(hours=3)),
+    ],
+)
+def test_an_opening_or_an_earlier_version_does_not_replace_the_article(worsen):
+    archive = archive_of(NEWS[:9], worsen(NEWS[:9]))
+    assert archive.articles().text.tolist() == NEWS.text[:9].tolist()
+
+
+def test_another_export_of_the_same_articles_doubles_nothing():
+    long_ids = NEWS[:9].assign(id=[str(1790000000000012345 + 10**6 * n) for n in range(9)])
+    archive = archive_of(long_ids, long_ids[:1].assign(id="1790000000000010000"))
+    archive.add(NEWS[:9][["date", "text"]])
+    archive.add(NEWS[:9].assign(id="other" + NEWS.id[:9]))
+    assert len(archive) == 9

@@ -43,6 +43,7 @@ def sample(tmp_path_factory):
         ("雪", {4}), ("jr", {4}), ("hidden", set()), ("いじめ", {5}), ("文化祭", {5}),
         ("ai", {6}), ("MAYOR", {6}), ("aid", set()), ("ボブサンプル", {7}), ("ボブ・サンプル", {7}),
         ('"台風" OR', set()), ("100%", {6}), ("「台風」", {0, 7}), ("地震", set()),
+        ("学校のいじめ", {5}), ("いじめ文化祭", {5}), ("沖縄台風", {0}), ("建築士聴取", {1}),
     ],
 )  # fmt: skip
 def test_words_are_found_as_people_type_them(apart, query, expected):
@@ -99,3 +100,14 @@ def test_a_search_loads_no_heavy_library(sample, tmp_path):
     arguments = ["stories", "--state", sample.path, "--search", "強盗", "-o", tmp_path / "o.csv"]
     output = subprocess.check_output([sys.executable, "-c", script, *arguments], encoding="utf-8")
     assert "強盗" in output and output.endswith("set()\n")
+
+
+def test_the_story_that_is_about_the_word_comes_first():
+    archive = Archive(detector=StoryDetector(threshold=1))
+    articles = [
+        ("京都で祭り", "京都で祭りが始まった。"),
+        ("新しい駅", "京都に駅ができた。"),
+        ("東京都の予算", "東京都が予算を決めた。"),
+    ]
+    archive.add([{"title": title, "text": text} for title, text in articles])
+    assert archive.select(search="京都") == [0, 1, 2]

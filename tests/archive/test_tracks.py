@@ -68,3 +68,11 @@ def test_the_last_seed_cannot_be_rejected():
     with pytest.raises(ValueError, match="would have no seed"):
         archive.reject(ROBBERY.id.iloc[0])
     pd.testing.assert_frame_equal(archive.timeline(), before)
+
+
+def test_a_track_outlives_its_seeds():
+    archive = archive_of(NEWS)
+    archive.track(ROBBERY.id[:2])
+    archive.reject(ROBBERY.id.iloc[1])
+    archive.delete(before=ROBBERY.date.iloc[2])
+    assert archive.timeline().id.tolist() == ROBBERY.id[2:].tolist()

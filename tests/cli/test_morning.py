@@ -122,3 +122,15 @@ def test_a_slip_gets_one_line_and_changes_nothing(command, message):
     before = Path("s").read_bytes()
     assert message in refusal(command)
     assert Path("s").read_bytes() == before
+
+
+def test_each_merge_is_its_own():
+    before = stories()
+    run("edit --state s --merge 0 1 --merge 2 3")
+    assert stories() == {id_: {1: 0, 3: 2}.get(story, story) for id_, story in before.items()}
+
+
+def test_a_read_only_archive_shows_its_tracks(monkeypatch):
+    expected, saved = records("track --state s --query 強盗 -o -"), Path("s").read_bytes()
+    monkeypatch.setattr("os.access", lambda path, _: Path(path).name != "s")
+    assert records("track --state s -o -") == expected and Path("s").read_bytes() == saved
