@@ -93,6 +93,8 @@ class ArticleFile:
                             progress(1_000)
             if columns := [column for part in self._parts for column in part.header]:
                 Roles(self.name, given).check_given(columns)
+            for part in self._parts:
+                part.warn_of_fallbacks()
             self._join_columns()
             self.dates = self._join_dates()
             on_failure.pop_all()

@@ -66,7 +66,11 @@ class Part:
             self._refuse_unnamed_body(opening)
         self._read_dates(dates, opening[0] if opening else {})
         del bodies[self.roles.get("text", "")]
-        if bodies:
+        self._fallbacks = bodies
+
+    def warn_of_fallbacks(self) -> None:
+        """Say how many rows had no body. It waits until a misnamed column has been ruled out."""
+        if bodies := self._fallbacks:
             used = " and ".join(f"{column!r} for {n:,}" for column, n in bodies.items())
             self._warn(f"{bodies.total():,} of {len(self):,} articles have no body; using {used}.")
 
