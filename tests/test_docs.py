@@ -6,6 +6,9 @@ from pathlib import Path
 
 import matplotlib
 import pytest
+from click.testing import CliRunner
+
+from sktdt.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -15,8 +18,8 @@ def name_of(page):
     return str(page.relative_to(ROOT))
 
 
-def examples(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+def examples(page, kind="python"):
+    return re.findall(rf"^```{kind}\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
 
 
 def anchors(page):
@@ -31,6 +34,11 @@ def test_examples_run(page, tmp_path, monkeypatch):
     namespace = {"__name__": "__main__"}
     for example in examples(page):
         exec(compile(example, name_of(page), "exec"), namespace)
+    for session in examples(page, "console"):
+        for command, shown in re.findall(
+            r"^\$ sktdt (.*)\n((?:(?!\$ ).*\n)*)", session, re.MULTILINE
+        ):
+            assert CliRunner().invoke(main, command).stdout == shown, command
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)

@@ -19,6 +19,7 @@ from ._frame import (
     reader_options,
     show,
 )
+from ._language import count, language_option, pick
 
 if TYPE_CHECKING:
     from sklearn.pipeline import Pipeline
@@ -56,6 +57,7 @@ _STORY_COLUMN = "story_id"
 )
 @output_options
 @jobs_option
+@language_option
 @reader_options
 def classify(
     inputs: tuple[str, ...],
@@ -122,9 +124,10 @@ def classify(
         added = {name: [values[n] for n in stories.of_row] for name, values in columns.items()}
         added["events"] = [" ".join(events) for events in stories.row_events]
         new.write(output or "-", added, output_format)
-        summary = f"Labelled {_tally(columns['predicted_label'])}."
+        summary = _labelled(columns["predicted_label"])
         if n_silent := sum(len(events) == 1 for events in stories.events):
-            summary += f" No event was found in {n_silent:,}, so their labels say little."
+            english = f" No event was found in {n_silent:,}, so their labels say little."
+            summary += pick(english, f"うち{n_silent:,}件は出来事が見つからず、判定は不確かです。")
         show(summary, err=output in (None, "-"))
 
 
@@ -171,10 +174,11 @@ def _write_stages(
     }
     file.write(output or "-", added, output_format)
     read = reading.kinds[~np.isnan(proba)].tolist()
-    summary = f"Labelled {_tally(read)}."
+    summary = _labelled(read)
     if n_unread := added["stage"].count(None):
         scripts = " or ".join(tagger.scripts_).title()
-        summary += f" Rows with no {scripts} text have no stage: {n_unread:,}."
+        english = f" Rows with no {scripts} text have no stage: {n_unread:,}."
+        summary += pick(english, f"読めない文字の{n_unread:,}行には段階がありません。")
     show(summary, err=output in (None, "-"))
 
 
@@ -243,9 +247,11 @@ def _train(
             "Japanese sentences in the past tense, such as 逮捕した。"
         )
     classifier = SequenceTopicClassifier().fit(events, list(labels.values()))
-    summary = f"Learned from {_tally(list(labels.values()))}."
+    tally = _tally(list(labels.values()))
+    summary = pick(f"Learned from {tally}.", f"{tally}から学習しました。")
     if n_unlabelled := len(stories.events) - len(labels):
-        summary += f" Left out {n_unlabelled:,} with no label."
+        english = f" Left out {n_unlabelled:,} with no label."
+        summary += pick(english, f"ラベルのない{n_unlabelled:,}件は除きました。")
     note(summary)
     return make_pipeline(extractor, classifier)
 
@@ -281,6 +287,9 @@ def _predict(
 
 def _tally(labels: list[Any]) -> str:
     counts = ", ".join(f"{label} {n:,}" for label, n in Counter(labels).most_common(20))
-    return f"{len(labels):,} {'story' if len(labels) == 1 else 'stories'}" + (
-        counts and f" ({counts})"
-    )
+    total = pick(count(len(labels), "story", "stories"), f"話題{len(labels):,}件")
+    return total + (counts and f" ({counts})")
+
+
+def _labelled(labels: list[Any]) -> str:
+    return pick(f"Labelled {_tally(labels)}.", f"{_tally(labels)}を判定しました。")

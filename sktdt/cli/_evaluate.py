@@ -16,19 +16,23 @@ from ._frame import (
     reader_options,
     show,
 )
+from ._language import language_option, pick
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _HEADINGS = {
-    "detection": "Detection: link F1, higher is better",
-    "tracking": "Tracking from two seeds: F1 of each story, higher is better",
+    "detection": ("Detection: link F1, higher is better", "検出: リンク F1（高いほど良い）"),
+    "tracking": (
+        "Tracking from two seeds: F1 of each story, higher is better",
+        "起点2本からの追跡: 話題ごとの F1（高いほど良い）",
+    ),
 }
 _COMMANDS = {"detection": "detect", "tracking": "track"}
 
 
 @click.command()
-@click.argument("file", type=INPUT)
+@click.argument("files", type=INPUT, nargs=-1, required=True, metavar="FILE...")
 @click.option(
     "--story-column",
     metavar="NAME",
@@ -37,9 +41,10 @@ _COMMANDS = {"detection": "detect", "tracking": "track"}
 )
 @output_options
 @jobs_option
+@language_option
 @reader_options
 def evaluate(
-    file: str,
+    files: tuple[str, ...],
     story_column: str,
     output: str | None,
     output_format: str | None,
@@ -50,8 +55,8 @@ def evaluate(
 
     Thresholds are chosen on the earlier half of FILE's stories and scored on the later half.
     """
-    check_paths(reads=[file], writes=[output])
-    articles = open_articles(file, reader)
+    check_paths(reads=files, writes=[output])
+    articles = open_articles(files, reader)
     stories = articles.column(story_column, "--story-column")
     announce_compiling(is_large=True)
     from ..io import write_table
@@ -64,23 +69,32 @@ def evaluate(
     )
     if output is not None:
         write_table(table, output, output_format)
-    lines = [
-        f"{len(labels):,} articles, of which {len(labels) - labels.count(None):,} are labelled.",
-        "Thresholds are chosen on the earlier half of the stories. Every score is from the later",
-        "half, with a 95% interval over stories.",
-    ]
-    if None in labels:
-        lines += [
-            "Wrong merges with unlabelled articles go unseen, so the scores may be too high.",
-            "A lower detection threshold is tried only if nine articles in ten are labelled.",
-        ]
+    lines = _preamble(len(labels), len(labels) - labels.count(None))
     for task, heading in _HEADINGS.items():
         rows = table[table["task"] == task]
         if len(rows):
-            lines += ["", heading, *_describe(rows), _advice(rows, _COMMANDS[task])]
+            lines += ["", pick(*heading), *_describe(rows), _advice(rows, _COMMANDS[task])]
         else:
-            lines += ["", "Tracking is not scored: it needs four stories of four articles or more."]
+            english = "Tracking is not scored: it needs four stories of four articles or more."
+            lines += ["", pick(english, "追跡の評価には、記事4本以上の話題が4件必要です。")]
     show("\n".join(lines), err=output == "-")
+
+
+def _preamble(n_articles: int, n_labelled: int) -> list[str]:
+    method = pick(
+        f"{n_articles:,} articles, of which {n_labelled:,} are labelled.\n"
+        "Thresholds are chosen on the earlier half of the stories. Every score is from the later\n"
+        "half, with a 95% interval over stories.",
+        f"記事{n_articles:,}本、うちラベル付き{n_labelled:,}本。\n"
+        "しきい値は前半の話題で選び、後半の話題で採点します。括弧内は95%区間です。",
+    )
+    caution = pick(
+        "Wrong merges with unlabelled articles go unseen, so the scores may be too high.\n"
+        "A lower detection threshold is tried only if nine articles in ten are labelled.",
+        "ラベルのない記事との誤った統合は数えられないため、点は高めに出ます。\n"
+        "検出で低いしきい値を試すのは、記事の9割にラベルがあるときだけです。",
+    )
+    return [method] + [caution] * (n_labelled < n_articles)
 
 
 def _describe(rows: "pd.DataFrame") -> list[str]:
@@ -103,11 +117,14 @@ def _describe(rows: "pd.DataFrame") -> list[str]:
 def _advice(rows: "pd.DataFrame", command: str) -> str:
     default, recommended = rows[rows["method"] == "sktdt"].itertuples()
     if recommended.threshold == default.threshold:
-        return (
+        return pick(
             f"Recommended: keep the default threshold, {default.threshold:g}. "
-            "No other was clearly better."
+            "No other was clearly better.",
+            f"推奨: 既定のしきい値 {default.threshold:g} のまま。明らかに良い値はありません。",
         )
-    return (
-        f"Recommended: sktdt {command} --threshold {recommended.threshold:g}, which scores "
-        f"{recommended.value:.3f} where the default scores {default.value:.3f}."
+    option = f"sktdt {command} --threshold {recommended.threshold:g}"
+    return pick(
+        f"Recommended: {option}, which scores "
+        f"{recommended.value:.3f} where the default scores {default.value:.3f}.",
+        f"推奨: {option}。既定の {default.value:.3f} に対し {recommended.value:.3f} です。",
     )

@@ -24,9 +24,9 @@ def story_list(stories: Sequence[Story]) -> str:
         lines.append(f"{'':18}{_clip(dates + '  ' * bool(dates) + ', '.join(words), 60)}")
         if (stage := story["stage"]) is not None:
             kind, following = story["kind"], story["next_stage"]
-            outlook = pick(
-                f"now {stage}, likely next {following}", f"現在 {stage}、次の見込み {following}"
-            )
+            outlook = pick(f"now {stage}", f"現在 {stage}")
+            if following != stage:
+                outlook += pick(f", likely next {following}", f"、次の見込み {following}")
             lines.append(f"{'':18}{'' if kind is None else kind + pick(', ', '、')}{outlook}")
     return "\n".join(lines)
 

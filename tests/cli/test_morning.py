@@ -14,7 +14,6 @@ ROBBERY = NEWS[NEWS.story == "宝石店強盗"]
 @pytest.fixture(autouse=True)
 def monday(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("LC_ALL", "C.UTF-8")
     write_table(NEWS[:30], "monday.csv")
     write_table(NEWS[30:], "tuesday.csv")
     run("detect monday.csv --state s")
@@ -34,11 +33,14 @@ def test_the_summary_lists_every_new_story_and_then_the_changes_of_stage():
 
 
 @pytest.mark.parametrize(
-    "options", [{"env": {"LC_ALL": "ja_JP.UTF-8"}}, {"env": {"SKTDT_LANGUAGE": "ja"}}]
+    "options",
+    [{"env": {"LC_ALL": "ja_JP.UTF-8", "SKTDT_LANGUAGE": None}}, {"env": {"SKTDT_LANGUAGE": "ja"}}],
 )
 def test_summaries_speak_japanese(options):
     assert "動きのあった話題" in run("detect tuesday.csv --state s -o o.csv", **options).stdout
     assert "起点" in run("track --state s --query 強盗", **options).stdout
+    assert "判定しました" in run("classify monday.csv -o kinds.csv", **options).stdout
+    assert "話題を検出する" in run("demo", **options).stdout
     assert "stories." in run("stories --state s --language en", **options).stdout
 
 
