@@ -91,6 +91,17 @@ def _roll_back(steps: list[Callable[[], object]], mark: int) -> bool:
 
 
 @contextmanager
+def unjournaled() -> Iterator[None]:
+    """Keep no record of the updates in the block, which must change only copies."""
+    outer = _journal.steps
+    try:
+        _journal.steps = None
+        yield
+    finally:
+        _journal.steps = outer
+
+
+@contextmanager
 def trial() -> Iterator[None]:
     """Undo, on leaving the block, the updates that were made inside it."""
     outer = _journal.steps

@@ -1,7 +1,8 @@
 """Single-pass clustering of rows into stories."""
 
+from collections.abc import Iterable
 from copy import deepcopy
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from sktdt.detection._archive import add_archive
 from sktdt.detection._cohesion import cluster_cohesion
 from sktdt.detection._index import StoryIndex
 from sktdt.detection._paper_rule import MOST_ARTICLES, PaperIndex, check_counts
+from sktdt.detection._parts import stack
 from sktdt.detection._results import (
     Candidates,
     StreamResults,
@@ -27,8 +29,10 @@ from sktdt.detection._results import (
     score_continuation,
 )
 from sktdt.detection._rows import MatrixLike, Rows
+from sktdt.detection._spool import Spool
 from sktdt.detection._timestamps import Timestamps, read_time_scale
 from sktdt.detection._weights import Decision, Weights, read_decision
+from sktdt.io import parse_dates
 
 DEFAULT_THRESHOLD = 0.38
 MODES = ("online", "retrospective")
@@ -168,15 +172,9 @@ default="auto"
         -------
         self
         """
-        is_first = not self.__sklearn_is_fitted__()
-        rows, dense = self._read(X, reset=is_first)
+        rows, dense = self._read(X, reset=not self.__sklearn_is_fitted__())
         n_rows = len(rows.indptr) - 1
-        times, in_days = Timestamps.read(timestamps, n_rows)
-        if is_first:
-            self._check_parameters()
-            self._start(self._resolve_linkage(rows, dense), dense, times is not None)
-        self._check_stream(rows, n_rows, times is not None)
-        self._in_days, n_before = self._unit(times, in_days), len(self._index.times)
+        times, n_before = self._admit(rows, dense, n_rows, timestamps), len(self._index.times)
         positions, is_sorted = np.arange(n_before, n_before + n_rows), True
         if times is None:
             times = positions.astype(np.float64)
@@ -186,6 +184,41 @@ default="auto"
         outcomes = self._add(rows, times, positions)
         self._results.extend(outcomes if is_sorted else outcomes[positions.argsort()])
         return self
+
+    def partial_fit_batches(self, batches: Iterable[tuple[MatrixLike, ArrayLike | None]]) -> Self:
+        """One `partial_fit` on the rows of all the batches, which wait in a temporary file.
+
+        Retrospectively, batches in date order are never all in memory, though all are in view.
+
+        Parameters
+        ----------
+        batches : iterable of (X, timestamps)
+            Each as in `fit`.
+
+        Returns
+        -------
+        self
+        """
+        with Spool() as matrices:
+            stamps, n_rows = [], 0
+            for X, given in batches:
+                matrices.extend([X if sparse.issparse(X) else np.asarray(X)])
+                n_rows += (size := np.shape(X)[0])
+                if given is not None:
+                    times, in_days = Timestamps.read(given, size)
+                    stamps.append(parse_dates(given) if in_days else np.asarray(times))
+            if not len(matrices):
+                return self
+            if 0 < len(stamps) < len(matrices):
+                raise ValueError("Some batches have dates and some have none; give them to all.")
+            timestamps = np.concatenate(stamps) if stamps else None
+            is_sorted = timestamps is None or (timestamps[1:] >= timestamps[:-1]).all()
+            linkage = getattr(self, "linkage_", self.linkage)
+            merges = self.mode == "retrospective" and linkage in ("auto", "learned", "average")
+            if matrices.is_large and is_sorted and merges:
+                return self._add_spooled(matrices, n_rows, timestamps)
+            whole = stack(list(matrices))
+        return self.partial_fit(whole, timestamps=timestamps)
 
     def fit_predict(
         self, X: MatrixLike, y: object = None, timestamps: ArrayLike | None = None
@@ -319,6 +352,18 @@ default="auto"
             X = validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=False)
         return Rows.from_matrix(X), not sparse.issparse(X) and X.shape[1] <= _WIDEST_EMBEDDING
 
+    def _admit(
+        self, rows: Rows, dense: bool, n_rows: int, timestamps: ArrayLike | None
+    ) -> np.ndarray | None:
+        """Start or check the stream for `n_rows` that begin with `rows`, and give their times."""
+        times, in_days = Timestamps.read(timestamps, n_rows)
+        if not self.__sklearn_is_fitted__():
+            self._check_parameters()
+            self._start(self._resolve_linkage(rows, dense), dense, times is not None)
+        self._check_stream(rows, n_rows, times is not None)
+        self._in_days = self._unit(times, in_days)
+        return times
+
     def _check_parameters(self) -> None:
         check_number("threshold", self.threshold, 0, 1)
         check_option("linkage", self.linkage, ("auto", *_LINKAGES))
@@ -390,8 +435,23 @@ default="auto"
         if isinstance(self._index, PaperIndex):
             return self._index.assign(rows, times, rule, learn=True)
         if self.mode == "retrospective" and rule.linkage <= records.AVERAGE:
-            return add_archive(self._index, rows.to_unit(), times, positions, rule, decision)
+            return add_archive(self._index, [rows.to_unit()], times, positions, rule, decision)[1]
         return self._index.add(rows.to_unit(), times, positions, rule).outcomes
+
+    @whole_or_nothing
+    def _add_spooled(self, matrices: Spool, n_rows: int, timestamps: ArrayLike | None) -> Self:
+        first = self._read(next(iter(matrices)), reset=not self.__sklearn_is_fitted__())
+        times = self._admit(*first, n_rows, timestamps)
+        positions = len(self._index.times) + np.arange(n_rows)
+        times = positions.astype(np.float64) if times is None else times
+        with Spool() as blocks:
+            blocks.extend(self._read(X, reset=False)[0].to_unit() for X in matrices)
+            matrices.close()
+            index = cast(StoryIndex, self._index)
+            rule, decision = self._rule(self._in_days)
+            self._index, outcomes = add_archive(index, blocks, times, positions, rule, decision)
+        self._results.extend(outcomes)
+        return self
 
     def export_state(self) -> dict[str, Any]:
         """The stream so far, for `sktdt.persistence`.

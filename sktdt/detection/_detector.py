@@ -18,7 +18,6 @@ from sktdt._validation import check_number, check_option
 from sktdt.detection._clusterer import MODES, OnlineTopicClusterer
 from sktdt.detection._encoder import Encoder, default_extractor
 from sktdt.detection._explanations import explanation_table, related_table
-from sktdt.detection._parts import stack
 from sktdt.detection._results import Candidates, StreamResults, score_continuation
 from sktdt.detection._stages import read_stages, stage_columns
 from sktdt.detection._summaries import Summaries
@@ -471,7 +470,23 @@ class StoryDetector(StreamResults, ClusterMixin, Composition):
 
     def _learn(self, batches: Iterable[ArticlesLike]) -> None:
         self._pass_down_parameters()
-        n_before, places, waiting, dates = self._results.size, [], [], []
+        n_before = self._results.size
+        places: list[np.ndarray] = []
+        pieces = self._rows(batches, places)
+        if self.mode == "online":
+            for rows, dates in pieces:
+                self.clusterer_.partial_fit(rows, timestamps=dates)
+        else:
+            self.clusterer_.partial_fit_batches(
+                (rows.astype(np.float32), dates) for rows, dates in pieces
+            )
+        if self._summaries.size > n_before:
+            self._record(places[0] if len(places) == 1 else np.concatenate(places))
+
+    def _rows(
+        self, batches: Iterable[ArticlesLike], places: list[np.ndarray]
+    ) -> Iterator[tuple[Any, np.ndarray | None]]:
+        """Learn from each piece, and give its rows and dates. Each batch adds to `places`."""
         for X in batches:
             articles = as_articles(X)
             order = articles.order()
@@ -481,18 +496,7 @@ class StoryDetector(StreamResults, ClusterMixin, Composition):
                 rows, words = self._encoder.vectorize(piece, True, self._wants_counts())
                 self._summaries.add(piece, words)
                 self._evidence.add(piece)
-                if self.mode == "online":
-                    self.clusterer_.partial_fit(rows, timestamps=piece.dates)
-                else:
-                    waiting.append(rows.astype(np.float32))
-                    dates += [] if piece.dates is None else [piece.dates]
-        if waiting:
-            if 0 < len(dates) < len(waiting):
-                raise ValueError("Some batches have dates and some have none; give them to all.")
-            timestamps = np.concatenate(dates) if dates else None
-            self.clusterer_.partial_fit(stack(waiting), timestamps=timestamps)
-        if self._summaries.size > n_before:
-            self._record(places[0] if len(places) == 1 else np.concatenate(places))
+                yield rows, piece.dates
 
     def _pieces(self, articles: Articles) -> Iterator[Articles]:
         n_pieces = sum(map(len, articles.texts)) // _PIECE_CHARACTERS + 1

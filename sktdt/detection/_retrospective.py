@@ -1,6 +1,8 @@
 """Merge the stories of a strict single pass, likeliest first, with all their rows in view."""
 
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -26,17 +28,21 @@ MERGE_INPUTS = (
     "established",
 )
 _MOST_ROUNDS = 12
+_PAIRS_AT_ONCE = 2**16
 
 
 class FirstPass(NamedTuple):
     """Unit rows in date order, their times in time scales, and the outcomes of a first pass.
 
+    Each of the `shards` has all the rows, and some of their columns.
     Labels below `n_earlier` are stories of earlier calls, which cannot merge with each other.
     """
 
-    matrix: sparse.csr_matrix
+    shards: Iterable[sparse.csr_matrix]
+    n_words: np.ndarray
     times: np.ndarray
-    outcomes: np.ndarray
+    labels: np.ndarray
+    candidates: np.ndarray
     n_earlier: int
     grouping: float
 
@@ -55,8 +61,8 @@ def merge_stories(
     archive: FirstPass, chance: Callable[[Neighbours], np.ndarray], threshold: float, decay: float
 ) -> np.ndarray:
     """Each row's story once no pair's `chance` reaches the threshold. New ids count up."""
-    *_, last = merge_rounds(archive, chance, threshold, decay)
-    labels, n_earlier = last.labels, archive.n_earlier
+    rounds = map(attrgetter("labels"), merge_rounds(archive, chance, threshold, decay))
+    labels, n_earlier = deque(rounds, maxlen=1).pop(), archive.n_earlier
     _, firsts, new = np.unique(labels[labels >= n_earlier], return_index=True, return_inverse=True)
     labels[labels >= n_earlier] = n_earlier + np.argsort(np.argsort(firsts))[new]
     return labels
@@ -69,7 +75,7 @@ def merge_rounds(
 
     Neighbours are the stories that were candidates for one another's rows.
     """
-    labels, candidates = archive.outcomes["label"].copy(), archive.outcomes["candidates"]
+    labels, candidates = archive.labels.copy(), archive.candidates
     n_stories = max(labels.max(), candidates.max()) + 1
     rows, ranks = np.nonzero((candidates >= 0) & np.isin(candidates, labels))
     ends = np.stack([labels[rows], candidates[rows, ranks]])
@@ -84,11 +90,12 @@ def merge_rounds(
         kept = np.unique(ends[0] * n_stories + ends[1], return_index=True)[1]
         kept = kept[(ends[0, kept] != ends[1, kept]) & (ends[0, kept] >= archive.n_earlier)]
         ends, products = ends[:, kept], products[kept]
-        _refresh(archive.matrix, labels, ends, products, squares)
+        _refresh(archive.shards, labels, ends, products, squares)
         state = _neighbours(archive, labels, ends, products, squares, decay)
         yield state
 
         chances, best = chance(state), np.zeros(n_stories)
+        del state
         np.maximum.at(best, ends.ravel(), np.tile(chances, 2))
         smaller, larger = ends[:, (chances >= threshold) & (chances == best[ends[0]])]
         # A story that is about to move takes in no other until the next round.
@@ -102,7 +109,7 @@ def merge_rounds(
 
 
 def _refresh(
-    matrix: sparse.csr_matrix,
+    shards: Iterable[sparse.csr_matrix],
     labels: np.ndarray,
     ends: np.ndarray,
     products: np.ndarray,
@@ -115,14 +122,11 @@ def _refresh(
     order = np.argsort(pairs[1], kind="stable")
     members = np.argsort(labels, kind="stable")
     bounds = np.searchsorted(labels[members], np.arange(len(squares) + 1))
-    found = np.empty((len(order), 2))
-    found[order] = _products(
-        (matrix.indptr, matrix.indices, matrix.data),
-        matrix.shape[1],
-        members,
-        bounds,
-        np.ascontiguousarray(pairs[:, order]),
-    )
+    pairs, found = np.ascontiguousarray(pairs[:, order]), np.zeros((len(order), 2))
+    for shard in shards:
+        arrays = shard.indptr, shard.indices, shard.data
+        found += _products(arrays, shard.shape[1], members, bounds, pairs)
+    found[order] = found.copy()
     products[stale], squares[stories] = found[: len(stale)], found[len(stale) :, 0]
 
 
@@ -171,38 +175,40 @@ def _neighbours(
     squares: np.ndarray,
     decay: float,
 ) -> Neighbours:
-    sizes = np.bincount(labels, minlength=len(squares))[ends]
-
-    def means(values: np.ndarray) -> np.ndarray:
-        return np.bincount(labels, values, len(squares))[ends] / sizes
-
+    sizes = np.bincount(labels, minlength=len(squares))
+    means = [
+        np.bincount(labels, values, len(squares)) / np.maximum(sizes, 1)
+        for values in (archive.times, np.arange(len(labels)), archive.n_words)
+    ]
+    cohesions = ((squares - sizes) / np.maximum(sizes * (sizes - 1), 1)).clip(0)
     dots = products[:, 0].clip(0)
     centroids = dots / np.sqrt(squares[ends].prod(axis=0).clip(1e-12))
-    rivals = np.sort(_rivals(ends, centroids, len(squares)), axis=0)
-    age, gap = (abs(np.subtract(*means(x))) for x in (archive.times, np.arange(len(labels))))
-    n_words = means(np.diff(archive.matrix.indptr)).mean(axis=0)
-    inputs = {
-        "bias": 1.0,
-        "mean": np.sqrt(dots / sizes.prod(axis=0)),
-        "centroid": np.sqrt(centroids),
-        "breadth": np.log(np.maximum(dots**2 / (products[:, 1] + 1e-300), 1)),
-        "smaller": np.log(sizes.min(axis=0)),
-        "age": decay * np.log1p(age),
-        "gap": decay * np.log((gap + 10) / 100),
-        "lesser_rival": np.sqrt(rivals[0]),
-        "greater_rival": np.sqrt(rivals[1]),
-        "short": shortness(n_words),
-        "grouped": min(decay, 1) * shortness(n_words) * max(archive.grouping, 0) ** 2,
-        "pair": sizes.sum(axis=0) == 2,
-        "cohesion": np.sqrt(
-            ((squares[ends] - sizes) / np.maximum(sizes * (sizes - 1), 1)).max(axis=0).clip(0)
-        ),
-        "established": 1 - sizes.max(axis=0) ** -0.5,
-    }
+    rivals = _rivals(ends, centroids, len(squares))
+    ages = abs(np.subtract(*means[0][ends]))
     table = np.empty((len(dots), len(MERGE_INPUTS)), np.float32)
-    for column, name in enumerate(MERGE_INPUTS):
-        table[:, column] = inputs[name]
-    return Neighbours(labels, ends[0], ends[1], table, age)
+    for start in range(0, len(dots), _PAIRS_AT_ONCE):
+        part = slice(start, start + _PAIRS_AT_ONCE)
+        pairs = ends[:, part]
+        both, short = sizes[pairs], shortness(means[2][pairs].mean(axis=0))
+        inputs = {
+            "bias": 1.0,
+            "mean": np.sqrt(dots[part] / both.prod(axis=0)),
+            "centroid": np.sqrt(centroids[part]),
+            "breadth": np.log(np.maximum(dots[part] ** 2 / (products[part, 1] + 1e-300), 1)),
+            "smaller": np.log(both.min(axis=0)),
+            "age": decay * np.log1p(ages[part]),
+            "gap": decay * np.log((abs(np.subtract(*means[1][pairs])) + 10) / 100),
+            "lesser_rival": np.sqrt(rivals[:, part].min(axis=0)),
+            "greater_rival": np.sqrt(rivals[:, part].max(axis=0)),
+            "short": short,
+            "grouped": min(decay, 1) * short * max(archive.grouping, 0) ** 2,
+            "pair": both.sum(axis=0) == 2,
+            "cohesion": np.sqrt(cohesions[pairs].max(axis=0)),
+            "established": 1 - both.max(axis=0) ** -0.5,
+        }
+        for column, name in enumerate(MERGE_INPUTS):
+            table[part, column] = inputs[name]
+    return Neighbours(labels, ends[0], ends[1], table, ages)
 
 
 def _rivals(ends: np.ndarray, similarities: np.ndarray, n_stories: int) -> np.ndarray:

@@ -192,7 +192,7 @@ class _Fitter:
             weight = np.full(len(rows), stream.weight)
             novelty.append(_Examples(_line(best[rows]), is_first, 1 - is_first, is_first, weight))
 
-            archive = strict_pass(stream.index(), stream.rows, stream.times, rule)
+            archive = strict_pass(stream.index(), [stream.rows], stream.times, rule)
             labels = merge_stories(
                 archive, merge_chance(rule, decision.merge), self.threshold, rule.decay
             )
@@ -227,7 +227,7 @@ class _Fitter:
         examples: list[_Examples] = []
         rules = [stream.rule(self.threshold, decision) for stream in self.streams]
         archives = [
-            strict_pass(stream.index(), stream.rows, stream.times, rule)
+            strict_pass(stream.index(), [stream.rows], stream.times, rule)
             for stream, rule in zip(self.streams, rules, strict=True)
         ]
         for lenience in _ROUNDS:
