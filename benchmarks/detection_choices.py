@@ -14,6 +14,8 @@ PROBABILITIES, COSINES = (0.3, 0.38, 0.46, 0.55), (0.08, 0.12, 0.16, 0.2, 0.25, 
 CHANGES = {
     "None": {},
     "No cleaner": {"cleaner": "passthrough"},
+    "MeCab reads everything": {"extractor__opening": None},
+    "MeCab reads 50 characters": {"extractor__opening": 50},
     "Plain nouns": {"extractor__compounds": False},
     "Names count once": {"extractor__repeat_names": False},
     "No weight on the lead": {"vectorizer__lead_weight": 0},

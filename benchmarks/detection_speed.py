@@ -1,6 +1,9 @@
 """The speed of detection, beside MeCab and the peers."""
 
 from functools import partial
+from pathlib import Path
+from time import process_time
+from timeit import timeit
 
 import numpy as np
 import pandas as pd
@@ -8,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 
 from benchmarks import _peers
 from benchmarks._common import best_time, load, print_table, streams_parser
+from benchmarks._sources import SOURCES
 from sktdt import NounExtractor, OnlineTopicClusterer, ProbabilisticTfidf, StoryDetector
 
 
@@ -20,6 +24,32 @@ def distinct_articles(news: pd.DataFrame, n_articles: int) -> list[str]:
         [texts[pair % len(texts)] for pair in pairs],
     )
     return [a[: len(a) // 2] + b[len(b) // 2 :] for a, b in zip(*halves, strict=True)]
+
+
+def web_articles(clones: Path) -> list[str]:
+    """The livedoor corpus in date order, less the period that is kept back for later labelling."""
+    repository, read = SOURCES["livedoor"]
+    articles = sorted(read(clones / repository.replace("/", "+")), key=lambda article: article[1])
+    return [
+        f"{title}\n{text}"
+        for name, date, title, text in articles
+        if date < "2012" or not name.startswith(("sports", "topic"))
+    ]
+
+
+def reading(texts: list[str]):
+    """Processor time on one core. The runs take turns, so that a busy machine slows all alike."""
+    runs = {
+        "Bare MeCab": partial(_peers.bare_mecab, texts),
+        "sktdt online": partial(StoryDetector().fit, texts),
+        "sktdt retrospective": partial(StoryDetector("retrospective").fit, texts),
+        "sktdt online, `extractor__opening=None`": partial(
+            StoryDetector().set_params(extractor__opening=None).fit, texts
+        ),
+    }
+    turns = [[timeit(run, timer=process_time, number=1) for run in runs.values()] for _ in range(3)]
+    seconds = np.min(turns, axis=0)
+    return zip(runs, seconds, (f"{ratio:.2f}" for ratio in seconds / seconds[0]), strict=True)
 
 
 def one_at_a_time(texts: list[str]) -> None:
@@ -54,7 +84,15 @@ def speed_one_at_a_time(texts: list[str]):
 
 
 def main() -> None:
-    folder = streams_parser(__doc__).parse_args().streams
+    options = streams_parser(__doc__)
+    options.add_argument("--web", type=Path, metavar="CLONES", help="time only long web articles")
+    arguments = options.parse_args()
+    folder = arguments.streams
+    if arguments.web:
+        texts = web_articles(arguments.web)
+        size = f"{len(texts):,} articles of {np.mean([*map(len, texts)]):,.0f} characters"
+        print_table("Web articles to labels", [size, "Seconds", "Times MeCab's"], reading(texts))
+        return
     texts = distinct_articles(load(folder, "wikinews"), 7000)
     header = ["7,000 articles", "Seconds", "Times MeCab's", "Faster than the peer"]
     print_table("Text to labels", header, speed(texts))
