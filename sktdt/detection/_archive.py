@@ -14,14 +14,14 @@ from sktdt.detection._records import LEARNED, OUTCOME, Rule
 from sktdt.detection._retrospective import MERGE_INPUTS, FirstPass, Neighbours, merge_stories
 from sktdt.detection._rows import Rows
 from sktdt.detection._single_pass import STEPS_A_TIME_SCALE
-from sktdt.detection._spool import Spool, column_shards
+from sktdt.detection._spool import DiskList, column_shards
 from sktdt.detection._weights import Decision
 
 # The trial pass asks for this much more in log odds, and leaves doubtful links to the merges.
 STRICTER = 0.5
 
 # Consecutive unit rows: one block in memory, or many on disk.
-Blocks: TypeAlias = list[Rows] | Spool
+Blocks: TypeAlias = list[Rows] | DiskList
 
 
 def _add_blocks(
@@ -81,7 +81,7 @@ def add_archive(
         labels = merge_stories(first, chance, rule.threshold, rule.decay)
         outcomes = _add_blocks(index, blocks, times, positions, rule, labels)
     else:
-        with Spool() as shards:
+        with DiskList() as shards:
             shards.extend(column_shards(blocks, index.n_features))
             first = first._replace(shards=shards)
             labels = merge_stories(first, chance, rule.threshold, rule.decay)

@@ -29,7 +29,7 @@ from sktdt.detection._results import (
     score_continuation,
 )
 from sktdt.detection._rows import MatrixLike, Rows
-from sktdt.detection._spool import Spool
+from sktdt.detection._spool import DiskList
 from sktdt.detection._timestamps import Timestamps, read_time_scale
 from sktdt.detection._weights import Decision, Weights, read_decision
 from sktdt.io import parse_dates
@@ -199,7 +199,7 @@ default="auto"
         -------
         self
         """
-        with Spool() as matrices:
+        with DiskList() as matrices:
             stamps, n_rows = [], 0
             for X, given in batches:
                 matrices.extend([X if sparse.issparse(X) else np.asarray(X)])
@@ -439,12 +439,12 @@ default="auto"
         return self._index.add(rows.to_unit(), times, positions, rule).outcomes
 
     @whole_or_nothing
-    def _add_spooled(self, matrices: Spool, n_rows: int, timestamps: ArrayLike | None) -> Self:
+    def _add_spooled(self, matrices: DiskList, n_rows: int, timestamps: ArrayLike | None) -> Self:
         first = self._read(next(iter(matrices)), reset=not self.__sklearn_is_fitted__())
         times = self._admit(*first, n_rows, timestamps)
         positions = len(self._index.times) + np.arange(n_rows)
         times = positions.astype(np.float64) if times is None else times
-        with Spool() as blocks:
+        with DiskList() as blocks:
             blocks.extend(self._read(X, reset=False)[0].to_unit() for X in matrices)
             matrices.close()
             index = cast(StoryIndex, self._index)

@@ -15,7 +15,7 @@ from sktdt.detection._rows import Rows
 MOST_BYTES = 2**27
 
 
-class Spool:
+class DiskList:
     """A list that can only be appended to and read through, in a nameless temporary file."""
 
     def __init__(self) -> None:
