@@ -22,6 +22,9 @@ _CACHE_KIB = 2**18
 # A larger file is checked only where it is read, so that a morning's cost does not grow with it.
 _MOST_BYTES_CHECKED = 2**26
 
+# Closing any handle of a file drops this process's locks on it, so these must not be peeked at.
+_in_use: list[Path] = []
+
 
 def is_database(path: PathLike) -> bool:
     """Whether a file is an SQLite database, as an archive is.
@@ -34,6 +37,8 @@ def is_database(path: PathLike) -> bool:
     -------
     bool
     """
+    if Path(path).resolve() in _in_use:
+        return True
     with suppress(FileNotFoundError, IsADirectoryError), open(path, "rb") as file:
         return file.read(len(_HEADER)) == _HEADER
     return False
@@ -158,7 +163,9 @@ def transaction(path: PathLike, *, write: bool = False, new: bool = False) -> It
     Connection
     """
     with ExitStack() as stack:
-        file = Path(stack.enter_context(atomic_write(path)).name if new else path).absolute()
+        file = Path(stack.enter_context(atomic_write(path)).name if new else path).resolve()
+        _in_use.append(file)
+        stack.callback(_in_use.remove, file)
         stack.enter_context(_plain_errors(path))
         connection = stack.enter_context(closing(Connection(file, path)))
         # Deleted articles must not linger in free pages.

@@ -114,6 +114,10 @@ def test_a_reader_never_sees_half_a_run(tmp_path):
     with archive.transaction():
         archive.add(NEWS)
         assert (len(archive), len(Archive(tmp_path / "s"))) == (150, 20)
+        # Reading in this process must not have dropped the writer's lock.
+        script = "import sqlite3, sys; sqlite3.connect(sys.argv[1], 0).execute('BEGIN IMMEDIATE')"
+        other = subprocess.run([sys.executable, "-c", script, archive.path], capture_output=True)
+        assert b"locked" in other.stderr
     assert len(Archive(tmp_path / "s")) == 150
 
 
