@@ -100,19 +100,23 @@ def rank(
 ) -> None:
     """List the most similar stories after decay: by the linkage, or for LEARNED by centroid."""
     stories, keys, scores = past.stories, found.stories, found.scores
-    linkage, n_articles = rule.linkage, past.tallies[ARTICLES]
+    linkage, articles, n_articles = rule.linkage, past.articles, past.tallies[ARTICLES]
     for place in range(N_CANDIDATES):
         keys[place], scores[place] = -1, 0.0
-    hopeful = np.empty(_RANKED_AT_ONCE, np.int64)
-    for start in range(0, len(touched), _RANKED_AT_ONCE):
+    # Unsigned positions spare numba's check for negative ones.
+    n_touched, n_hopeful, n_fetched = len(touched), 0, 0
+    hopeful = np.empty(n_touched + 1, np.uint32)
+    # Each turn sifts a block of stories, and scores those that the turn before began to fetch.
+    for start in range(0, n_touched + _RANKED_AT_ONCE, _RANKED_AT_ONCE):
         # Averaging and decay cannot raise a similarity, nor can a centroid of words.
-        least, n_hopeful = -np.inf if linkage == CENTROID else scores[-1] - TOLERANCE, 0
-        for position in range(start, min(start + _RANKED_AT_ONCE, len(touched))):
-            hopeful[n_hopeful] = touched[position]
-            n_hopeful += sums[np.uint64(touched[position]), DOT] >= least
-        for position in range(n_hopeful):
+        least = -np.inf if linkage == CENTROID else scores[-1] - TOLERANCE
+        n_scored, n_fetched = n_fetched, n_hopeful
+        for position in range(np.uint64(start), np.uint64(min(start + _RANKED_AT_ONCE, n_touched))):
+            hopeful[np.uint64(n_hopeful)] = number = np.uint32(touched[position])
+            n_hopeful += sums[number, DOT] >= least
+        for position in range(np.uint64(n_fetched), np.uint64(n_hopeful)):
             prefetch(stories, hopeful[position])
-        for position in range(n_hopeful):
+        for position in range(np.uint64(n_scored), np.uint64(n_fetched)):
             number = hopeful[position]
             similarity = sums[number, DOT]
             story = stories[number]
@@ -128,8 +132,9 @@ def rank(
                 similarity *= (1 + 1 / (1 + rule.decay * gap) + 1 / (1 + rule.decay * age)) / 3
             else:
                 similarity = _faded(min(similarity, 1.0), age, rule.decay)
-            if similarity > TOLERANCE:
-                insert(keys, scores, number, np.float64(np.float32(similarity)))
+            if similarity > TOLERANCE and similarity >= least:
+                prefetch(articles, story.latest)
+                insert(keys, scores, int(number), np.float64(np.float32(similarity)))
 
 
 @kernel(inline="always")

@@ -217,7 +217,7 @@ def assign(batch: Arrivals, past: Past, rule: Rule, work: Workspace, log: Log) -
         is_new = label < 0 or label == tallies[STORIES]
         dot = 0.0 if is_new else sums[label, DOT]
         for owner in touched[:n_touched]:
-            sums[owner, DOT] = sums[owner, SQUARED_TERMS] = 0
+            sums[np.uint32(owner), DOT] = sums[np.uint32(owner), SQUARED_TERMS] = 0
         if not learn:
             continue
         if best >= 0 and n_articles > 2 * ADJACENT:
