@@ -16,16 +16,13 @@ OWN_WORDS, COMMON_WORDS, N_COMMON, N_FEATURES = 25, 70, 20_000, 2**20
 
 
 def planted_rows(n_rows: int, idf: bool) -> tuple[sparse.csr_matrix, np.ndarray]:
-    """Each row draws 25 words from its story's 25, and 70 common ones.
-
-    With `idf` the common words follow Zipf's law. Without, all are as common, and rows are counts.
-    """
+    """Each row draws 25 words from its story's 25, and 70 common ones by Zipf's law."""
     random = np.random.default_rng(0)
     stories = np.arange(n_rows) // STORY_SIZE
     stories = stories[np.lexsort((random.random(n_rows), stories // AT_ONCE))]
     vocabularies = random.integers(N_COMMON, N_FEATURES, (stories.max() + 1, OWN_WORDS))
     own = vocabularies[stories[:, None], random.integers(OWN_WORDS, size=(n_rows, OWN_WORDS))]
-    shares = 1 / np.arange(1, N_COMMON + 1) if idf else np.ones(N_COMMON)
+    shares = 1 / np.arange(1, N_COMMON + 1)
     common = random.choice(N_COMMON, (n_rows, COMMON_WORDS), p=shares / shares.sum())
     words = np.hstack([own, common])
     bounds = np.arange(0, words.size + 1, words.shape[1])

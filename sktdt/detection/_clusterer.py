@@ -18,6 +18,7 @@ from sktdt._validation import check_number, check_option
 from sktdt.detection import _records as records
 from sktdt.detection._archive import add_archive
 from sktdt.detection._cohesion import cluster_cohesion
+from sktdt.detection._counts import CountedWords
 from sktdt.detection._index import StoryIndex
 from sktdt.detection._paper_rule import MOST_ARTICLES, PaperIndex, check_counts
 from sktdt.detection._parts import stack
@@ -61,7 +62,8 @@ class OnlineTopicClusterer(StreamResults, ClusterMixin, BaseEstimator):
         similarity. Sentence embeddings, whose cosines are all high, need about 0.5 to 0.8.
     linkage : {"auto", "learned", "average", "centroid", "single", "complete", "paper"}, \
 default="auto"
-        "learned" is the regression, which was fitted on TF-IDF rows. The next four take the mean
+        "learned" is the regression, which was fitted on TF-IDF rows; it gives a row of 30 or more
+        plain counts, at any scale, its IDF. The next four take the mean
         cosine with a story's articles, that with their centroid, the greatest or the least.
         "paper" is the 2019 paper's rule: it needs raw counts, ignores time, and takes at most
         10,000 rows. "auto" is "learned", but "average" for embeddings: that is, if the first row
@@ -258,7 +260,7 @@ default="auto"
         rule, _ = self._rule(self._unit(times, in_days))
         if times is None:
             times = np.full(n_rows, self._index.times[-1] + (not self._dated))
-        rows = rows if self.linkage_ == "paper" else rows.to_unit()
+        rows = rows if self.linkage_ == "paper" else self._unit_rows(rows, learn=False)
         return self._index.predict(rows, times, rule)["label"].copy()
 
     def score(
@@ -414,7 +416,7 @@ default="auto"
             )
         )
         self._results = Growing.empty(records.OUTCOME)
-        self._in_days = None
+        self._counted, self._in_days = CountedWords(self.n_features_in_), None
 
     def _unit(self, times: np.ndarray | None, in_days: bool) -> bool | None:
         """Whether the stream's times are days, or None while that is not known."""
@@ -430,13 +432,17 @@ default="auto"
         settings = _LINKAGES[self.linkage_], float(self.threshold), float(self.decay), scale
         return records.Rule(*settings, decision.join, decision.novelty), decision
 
+    def _unit_rows(self, rows: Rows, learn: bool) -> Rows:
+        return (self._counted.weigh(rows, learn) if self.linkage_ == "learned" else rows).to_unit()
+
     def _add(self, rows: Rows, times: np.ndarray, positions: np.ndarray) -> np.ndarray:
         rule, decision = self._rule(self._in_days)
         if isinstance(self._index, PaperIndex):
             return self._index.assign(rows, times, rule, learn=True)
+        unit = self._unit_rows(rows, learn=True)
         if self.mode == "retrospective" and rule.linkage <= records.AVERAGE:
-            return add_archive(self._index, [rows.to_unit()], times, positions, rule, decision)[1]
-        return self._index.add(rows.to_unit(), times, positions, rule).outcomes
+            return add_archive(self._index, [unit], times, positions, rule, decision)[1]
+        return self._index.add(unit, times, positions, rule).outcomes
 
     @whole_or_nothing
     def _add_spooled(self, matrices: DiskList, n_rows: int, timestamps: ArrayLike | None) -> Self:
@@ -445,7 +451,7 @@ default="auto"
         positions = len(self._index.times) + np.arange(n_rows)
         times = positions.astype(np.float64) if times is None else times
         with DiskList() as blocks:
-            blocks.extend(self._read(X, reset=False)[0].to_unit() for X in matrices)
+            blocks.extend(self._unit_rows(self._read(X, reset=False)[0], True) for X in matrices)
             matrices.close()
             index = cast(StoryIndex, self._index)
             rule, decision = self._rule(self._in_days)
@@ -471,6 +477,7 @@ default="auto"
             "dated": self._dated,
             "in_days": self._in_days,
             "index": self._index.export(),
+            "counted": self._counted.export(),
         }
 
     @whole_or_nothing
@@ -489,6 +496,8 @@ default="auto"
         self._start(state["linkage"], bool(state["index"].get("dense")), bool(state["dated"]))
         self._in_days = None if state["in_days"] is None else bool(state["in_days"])
         self._index.restore(state["index"])
+        if "counted" in state:
+            self._counted.restore(state["counted"])
         n, last_story = len(self._index.times), self._index.n_stories - 1
         ranges = {"label": (0, last_story), "candidates": (-1, last_story), "nearest": (-1, n - 1)}
         ranges |= dict.fromkeys(["probability", "novelty", "chances"], (0, 1))

@@ -51,6 +51,7 @@ class NounExtractor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
         Give MeCab only this many characters of each text, and the rest of that sentence. What
         follows is skimmed, many times faster: its words are guessed from where the script changes.
         None gives MeCab everything.
+        With a user dictionary, MeCab reads everything.
     stop_words : "auto", collection of str or None, default="auto"
         Tokens to leave out. "auto" is a short list of Japanese and English function words.
     dictionary : path, default=None
@@ -142,7 +143,9 @@ class NounExtractor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
     def _token_batches(self, texts: Sequence[str], n_jobs: int | None) -> Iterator[Tokens]:
         tagger, excluded = self._tagger(), self._excluded()
         flags = tagger.known == FEATURE_FORMAT, bool(self.compounds), bool(self.repeat_names)
-        for tagged in map_batches(partial(tag_openings, tagger, self.opening), texts, n_jobs):
+        # Skimming would miss the user's own words.
+        opening = self.opening if self.user_dictionary is None else None
+        for tagged in map_batches(partial(tag_openings, tagger, opening), texts, n_jobs):
             yield Tokens.from_spans(*noun_spans(tagged, *flags), excluded)
 
     def _tagger(self) -> Tagger:

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from sktdt import OnlineTopicClusterer
 from sktdt.detection import default_weights
+from sktdt.metrics import bcubed_f1
 from sktdt.persistence import load, save
 from tests.detection.reference import learned_pass, paper_pass, single_pass, unit
 from tests.interruptions import assert_whole_or_nothing
@@ -267,3 +268,38 @@ def test_dates_and_numbers_do_not_mix():
     for method in (clusterer.predict, clusterer.partial_fit):
         with pytest.raises(ValueError, match="dates throughout"):
             method([[1, 0]], timestamps=[1714521600])
+
+
+def counts_of_stories(seed, n_rows=300):
+    """Stories of five, whose own words are drowned by common ones."""
+    rng, stories = np.random.default_rng(seed), np.arange(n_rows) // 5
+    own = 500 + 25 * stories[:, None] + rng.integers(25, size=(n_rows, 25))
+    words = np.hstack([own, np.minimum(rng.zipf(1.2, (n_rows, 70)), 499)])
+    return np.array([np.bincount(row, minlength=500 + 5 * n_rows) for row in words]), stories
+
+
+@settings(derandomize=True, deadline=None, max_examples=5)
+@given(seed=SEEDS, scale=st.sampled_from([1.0, 0.037]), cut=st.integers(1, 298))
+def test_plain_counts_get_the_idf_of_their_arrival(seed, scale, cut, tmp_path_factory):
+    counts, _ = counts_of_stories(seed)
+    counts = counts[(counts > 0).sum(axis=1) >= 30]
+    so_far = np.arange(1, len(counts) + 1)[:, None] + 40
+    weighed = counts * np.log(np.maximum(so_far / (counts > 0).cumsum(axis=0).clip(1), 2))
+    # A nudge keeps these from being taken for counts again.
+    expected = OnlineTopicClusterer().fit(
+        weighed + 1e-3 * (weighed == weighed.max(axis=1)[:, None])
+    )
+    path = tmp_path_factory.mktemp("counts") / "saved"
+    save(OnlineTopicClusterer().fit(scale * counts[:cut]), path)
+    found = load(path).partial_fit(scale * counts[cut:-1])
+    assert found.predict(counts[-1:])[0] in (expected.labels_[-1], -1)
+    assert found.partial_fit(counts[-1:]).probability_ == pytest.approx(
+        expected.probability_, abs=1e-3
+    )
+
+
+def test_common_words_do_not_merge_rows_of_counts():
+    counts, stories = counts_of_stories(0, 1000)
+    counts[:, [1, 499]] //= 5
+    assert bcubed_f1(stories, OnlineTopicClusterer().fit_predict(counts)) > 0.9
+    assert bcubed_f1(stories, OnlineTopicClusterer(linkage="average").fit_predict(counts)) < 0.7
