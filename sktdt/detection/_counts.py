@@ -72,8 +72,8 @@ def _rows_of_counts(rows: Rows) -> np.ndarray:
         for entry in range(start, end):
             least = min(least, abs(np.float64(rows.weights[entry])))
         for entry in range(start, end):
-            multiple = abs(np.float64(rows.weights[entry])) / least
-            is_whole = abs(multiple - np.rint(multiple)) < _ROUNDING
+            fraction = abs(np.float64(rows.weights[entry])) / least % 1
+            is_whole = min(fraction, 1 - fraction) < _ROUNDING
             if not is_whole:
                 break
         chosen[n_chosen] = row

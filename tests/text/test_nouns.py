@@ -137,6 +137,8 @@ def test_user_dictionary(tmp_path):
     (tmp_path / "words.dic").rename(compiled)
     assert "ぬるもち堂" not in nouns("ぬるもち堂で火災")
     assert nouns("ぬるもち堂で火災", user_dictionary=compiled) == ["ぬるもち堂", "火災"]
+    late = "市が発表した。" * 3 + "ぬるもち堂で火災"
+    assert "ぬるもち堂" in nouns(late, user_dictionary=compiled, opening=5)
 
 
 def test_a_named_system_dictionary_is_read_by_its_features():
