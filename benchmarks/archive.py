@@ -23,6 +23,7 @@ from sktdt.datasets import iter_stream
 
 MORNING, N_MORNINGS = 300, 4
 LEAST_SIZE, MOST_STORIES = 4, 70
+STARTS = "Newest", "Newest, on its day", "Middle", "Oldest"
 
 
 def command(*arguments: object) -> float:
@@ -80,23 +81,25 @@ def speed(root: Path, size: int, floor: float) -> list[Any]:
     return [*row, command(*follow), command(*follow)]
 
 
-def whole_story_f1(news: pd.DataFrame) -> Iterator[float]:
-    """Means over stories of the F1 on their other articles, from the newest, middle and oldest."""
+def whole_story_f1(news: pd.DataFrame) -> np.ndarray:
+    """Means over stories of the F1 on their other articles, for each of `STARTS`."""
     archive = Archive()
     numbers = archive.add(news[["date", "title", "text"]].assign(id=news.index)).rows["article"]
     stories = [rows for _, rows in numbers.groupby(news["story"]) if len(rows) >= LEAST_SIZE]
     chosen = np.linspace(0, len(stories) - 1, min(len(stories), MOST_STORIES)).round().astype(int)
-    for where in (1, 0.5, 0):
-        scores = []
-        for rows in (stories[number] for number in chosen):
-            seed = rows.iloc[int(where * (len(rows) - 1))]
-            found, truth = (
-                set(archive.track([f"article:{seed}"])["article"]) - {seed},
-                set(rows) - {seed},
-            )
-            archive.untrack("story")
-            scores.append(2 * len(found & truth) / (len(found) + len(truth)))
-        yield float(np.mean(scores))
+
+    def f1(rows: pd.Series, where: float, until: float = np.inf) -> float:
+        seed = rows.iloc[int(where * (len(rows) - 1))]
+        timeline = archive.track([f"article:{seed}"])["article"]
+        archive.untrack("story")
+        found, truth = set(timeline[timeline <= until]) - {seed}, set(rows) - {seed}
+        return 2 * len(found & truth) / (len(found) + len(truth))
+
+    scores = [
+        [f1(rows, 1), f1(rows, 1, until=rows.max()), f1(rows, 0.5), f1(rows, 0)]
+        for rows in (stories[number] for number in chosen)
+    ]
+    return np.mean(scores, axis=0)
 
 
 def accuracy(streams: dict[str, pd.DataFrame]) -> Iterator[list[Any]]:
@@ -113,7 +116,7 @@ def main() -> None:
     options.add_argument("--speed-only", action="store_true")
     arguments = options.parse_args()
     if not arguments.speed_only:
-        header = ["Stream", "Newest", "Middle", "Oldest"]
+        header = ["Stream", *STARTS]
         print_table(
             "Tracking F1 from one article", header, accuracy(load_streams(arguments.streams))
         )
