@@ -73,7 +73,7 @@ def _rows_of_counts(rows: Rows) -> np.ndarray:
             least = min(least, abs(np.float64(rows.weights[entry])))
         for entry in range(start, end):
             fraction = abs(np.float64(rows.weights[entry])) / least % 1
-            is_whole = min(fraction, 1 - fraction) < _ROUNDING
+            is_whole = bool(min(fraction, 1 - fraction) < _ROUNDING)
             if not is_whole:
                 break
         chosen[n_chosen] = row
