@@ -1,4 +1,4 @@
-"""What the report's page and the figures decide alike: doubtful articles and wild dates."""
+"""What pages, figures and lists decide alike: doubtful articles and wild dates."""
 
 import numpy as np
 

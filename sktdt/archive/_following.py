@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 import pandas as pd
 
+from .._charts import DOUBTFUL_BELOW
 from ..io import as_id, keep_apart
 from ..persistence import Connection, DetectorStore
 from ..tracking import DEFAULT_PROBABILITY
@@ -12,8 +13,6 @@ from ._selection import Selection, article_rows, original_rows, select_stories
 from ._tracks import Track, catch_up, find_track, save_track, stored_tracks, timeline_of
 
 DEFAULT_NAME = "story"
-# A detected article is doubtful below this probability, and no seed.
-_CLEAR = 0.5
 
 
 def follow(
@@ -111,4 +110,4 @@ def _surest(db: Connection, story: object) -> list[int]:
     query = (
         "SELECT article FROM articles WHERE story = ? AND (is_first OR ifnull(probability, 1) >= ?)"
     )
-    return sorted(db.column(query, story, _CLEAR))
+    return sorted(db.column(query, story, DOUBTFUL_BELOW))

@@ -19,6 +19,7 @@ from ..persistence import (
 from ..text import as_articles
 from ._corrections import replay
 from ._placing import place_articles
+from ._schema import has_dates
 from ._selection import STORY_COLUMNS, story_rows
 from ._sightings import record_sightings
 from ._stories import describe
@@ -99,7 +100,7 @@ def _detect(
     progress: Callable[[int], object],
     n_jobs: int | None,
 ) -> None:
-    is_dated = db.value("SELECT last_date IS NOT NULL FROM stories")
+    is_dated = has_dates(db)
     if is_dated == (file.dates is None):
         raise ValueError(
             f"The archive's articles have dates, but {file.name} has none. Name their column with "

@@ -55,6 +55,12 @@ def n_places(db: Connection) -> int:
     return int(db.value("SELECT coalesce(max(place) + 1, 0) FROM places"))
 
 
+def has_dates(db: Connection) -> bool | None:
+    """Whether the articles are dated; None while there are none."""
+    found = db.value("SELECT last_date IS NOT NULL FROM stories")
+    return None if found is None else bool(found)
+
+
 def as_date(ticks: int | None) -> datetime | None:
     """A date of the tables, which is in microseconds since 1970."""
     return None if ticks is None else _EPOCH + ticks * _MICROSECOND

@@ -12,7 +12,7 @@ from ..io import keep_apart
 from ..persistence import Connection
 from ._corrections import corrected_stories
 from ._names import find_story
-from ._schema import SHOWN_ID, as_date, as_ticks
+from ._schema import SHOWN_ID, as_date, as_ticks, has_dates
 
 Row = dict[str, Any]
 STORY_COLUMNS = (
@@ -100,7 +100,7 @@ def articles_of(db: Connection, stories: list[int]) -> list[int]:
 
 def columns(db: Connection) -> list[str]:
     """The keys of `article_rows`. An undated archive has no column of dates."""
-    is_undated = db.value("SELECT last_date IS NULL FROM stories")
+    is_undated = has_dates(db) is False
     own = [column for column in ARTICLE_COLUMNS if column != "date" or not is_undated]
     return [*own, *_other_columns(db).values()]
 
@@ -126,7 +126,7 @@ def article_rows(db: Connection, articles: list[int]) -> Iterator[Row]:
         FROM (SELECT value FROM json_each(?)) CROSS JOIN articles ON articles.article = value
         LEFT JOIN texts USING (article) JOIN stories USING (story) LEFT JOIN names USING (story)"""
     others, known = _other_columns(db), layouts(db)
-    is_dated = "date" in columns(db)
+    is_dated = has_dates(db)
     own = {
         layout: [(column, others[column]) for column in columns if column not in roles.values()]
         for layout, (columns, roles) in known.items()
@@ -182,7 +182,7 @@ def _stories_between(db: Connection, since: Any, until: Any) -> list[int]:
     end = 2**62 if until is None else as_ticks(_period(until)[1])
     if first >= end:
         raise ValueError(f"The period is empty: {since} is after {until}.")
-    if db.value("SELECT last_date IS NULL FROM stories"):
+    if has_dates(db) is False:
         raise ValueError("The archive's articles have no dates.")
     query = """
         SELECT story FROM stories WHERE last_date >= ?1 AND first_date < ?2 AND EXISTS (

@@ -142,7 +142,7 @@ def timeline_of(db: Connection, store: DetectorStore, name: str, trail: Trail) -
         WHERE places.place IN (?) GROUP BY article ORDER BY 3"""
     places, articles, present, dates = zip(*db.rows(query, trail.places), strict=True)
     saved: dict[str, Any] = store.summaries(list(present))
-    saved["headlines"] = WordList.restore(saved["headlines"]).take(np.arange(len(places)))
+    saved["headlines"] = WordList.restore(saved["headlines"]).tolist()
     saved["dates"] = None if dates[0] is None else np.array(dates, "datetime64[us]")
     table = trail.timeline(name, list(places), saved)
     return table.assign(article=table["article"].map(dict(zip(places, articles, strict=True))))

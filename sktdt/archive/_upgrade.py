@@ -94,7 +94,7 @@ def _finish(db: Connection, store: DetectorStore) -> None:
 def _count_words(db: Connection, detector: StoryDetector) -> None:
     if len(getattr(detector, "labels_", ())):
         saved = detector.vectorizer_.export_state()
-        words = WordList.restore(saved["words"]).take(np.arange(len(saved["columns"])))
+        words = WordList.restore(saved["words"]).tolist()
         _set_vocabulary(db, as_tokens([words]).hashes, saved["frequencies"])
 
 
@@ -147,7 +147,7 @@ def _from_tracker(db: Connection, tracker: StoryTracker, record: dict[str, Any])
 def _with_stages(detector: StoryDetector, tagger: Any) -> StoryDetector:
     """A tracker's detector names no stages, so they are read from its headlines."""
     state = detector.export_state()
-    headlines = WordList.restore(state["headlines"]).take(np.arange(len(state["places"])))
+    headlines = WordList.restore(state["headlines"]).tolist()
     evidence = TaggerPart(tagger).evidence(Articles([""] * len(headlines), headlines))
     detector.import_state(state | {"tagger": tagger, "evidence": evidence.view(np.uint16)})
     return detector.set_params(tagger=tagger)

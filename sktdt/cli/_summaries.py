@@ -33,6 +33,7 @@ def story_list(stories: Sequence[Story]) -> str:
 
 def article_list(articles: Any) -> str:
     """A line for each of an archive's `articles()`, by story and date."""
+    from .._charts import DOUBTFUL_BELOW
     from ..text import as_articles
 
     articles = articles.assign(headline=as_articles(articles[["title", "text"]]).headlines())
@@ -44,7 +45,9 @@ def article_list(articles: Any) -> str:
     lines, width = [], max(map(len, ids))
     for row, id_ in zip(rows, ids, strict=True):
         chance, stage = row["probability"], row["stage"] or ""
-        sure = "" if row["new_story"] or chance is None else _percent(chance) + "? "[chance >= 0.5]
+        sure = ""
+        if not row["new_story"] and chance is not None:
+            sure = _percent(chance) + ("?" if chance < DOUBTFUL_BELOW else " ")
         cells = [f"{row['story_id']:>7}", _span(row.get("date"), row.get("date")), f"{id_:{width}}"]
         cells += [f"{sure:>4}", stage + " " * (10 - _width(stage)), _clip(row["headline"], 56)]
         lines.append("  ".join(filter(None, cells)))

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..io import atomic_write
-from ._errors import NewerFormat, PathLike, reporting_damage
+from ._errors import NewerFormat, PathLike, in_use, reporting_damage
 
 ARCHIVE_VERSION = 3
 _APPLICATION = int.from_bytes(b"sTDT")
@@ -206,8 +206,7 @@ def _plain_errors(path: PathLike) -> Iterator[None]:
     except (sqlite3.Error, json.JSONDecodeError) as error:
         kind = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if kind == sqlite3.SQLITE_BUSY:
-            problem = "In use by another run; try again when that one has finished"
-            raise BlockingIOError(errno.EAGAIN, problem, os.fspath(path)) from None
+            raise in_use(path) from None
         system = sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY
         if kind in (*system, sqlite3.SQLITE_CANTOPEN):
             raise OSError(errno.EIO, str(error).capitalize(), os.fspath(path)) from error

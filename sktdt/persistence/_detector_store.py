@@ -281,7 +281,7 @@ class DetectorStore:
         vectorizer, clusterer = (state[name].export_state() for name in ("vectorizer", "clusterer"))
         self._save_readings(first, state, clusterer.pop("outcomes"))
         terms: dict[int, list[Any]] = {}
-        words = _strings(vectorizer.pop("words"))
+        words = WordList.restore(vectorizer.pop("words")).tolist()
         columns, frequencies = (vectorizer.pop(key).tolist() for key in ("columns", "frequencies"))
         for term, word, frequency in zip(columns, words, frequencies, strict=True):
             terms[term] = [word.encode(errors="surrogatepass"), frequency, None]
@@ -345,10 +345,6 @@ def _word_list(words: Iterable[str]) -> dict[str, np.ndarray]:
     packed = WordList()
     packed.extend_strings(list(words))
     return packed.export()
-
-
-def _strings(word_list: dict[str, np.ndarray]) -> list[str]:
-    return WordList.restore(word_list).take(np.arange(len(word_list["lengths"])))
 
 
 def _entries(keys: np.ndarray, weights: np.ndarray, lengths: np.ndarray) -> Iterator[bytes]:

@@ -1,5 +1,6 @@
 """What can be wrong with a saved file, in one plain line."""
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +20,12 @@ class NewerFormat(ValueError):
             f"was saved by a newer sktdt, in format version {found}; this release reads up to "
             f"version {known}. Upgrade sktdt. The file was left as it is."
         )
+
+
+def in_use(path: PathLike) -> BlockingIOError:
+    """The error for a file that another run holds."""
+    problem = "In use by another run; try again when that one has finished"
+    return BlockingIOError(errno.EAGAIN, problem, os.fspath(path))
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """One writer at a time."""
 
-import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from ..io import check_writable, remove_drafts
+from ._errors import in_use
 
 
 @contextmanager
@@ -47,8 +47,7 @@ def lock(path: str | os.PathLike[str]) -> Iterator[None]:
     try:
         guard.acquire(blocking=False)
     except Timeout:
-        problem = "In use by another run; try again when that one has finished"
-        raise BlockingIOError(errno.EAGAIN, problem, os.fspath(path)) from None
+        raise in_use(path) from None
     try:
         remove_drafts(target)
         yield

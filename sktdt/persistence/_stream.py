@@ -31,11 +31,6 @@ class Added(NamedTuple):
     #: Whether there is anything to save.
     changed: bool
 
-    @property
-    def distinct_rows(self) -> np.ndarray:
-        """The first row of each article in the file."""
-        return np.sort(np.unique(self.places, return_index=True)[1])
-
 
 class DetectionStream:
     """A detector with a record of the articles that it has seen, but not their texts.

@@ -221,7 +221,7 @@ class ProbabilisticTfidf(TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         names = np.full(len(self._frequencies.values), "", dtype=object)
-        names[self._word_columns.values] = self._words.take(np.arange(len(self._words)))
+        names[self._word_columns.values] = self._words.tolist()
         return names
 
     def _start(self, X: TokensLike) -> Tokens:

@@ -300,6 +300,15 @@ class WordList:
         bounds = self._bounds.values
         return _spell(self._characters.values, bounds[:-1], bounds[1:], positions)
 
+    def tolist(self) -> list[str]:
+        """All the words.
+
+        Returns
+        -------
+        list of str
+        """
+        return self.take(np.arange(len(self)))
+
     def export(self) -> dict[str, np.ndarray]:
         """`characters`: the code points of all the words. `lengths`: each word's length.
 

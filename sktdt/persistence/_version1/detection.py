@@ -63,7 +63,7 @@ def _detector(params: dict[str, Any], state: dict[str, Any] | None) -> None:
     if state is None:
         return
     headlines = WordList.restore(state["headlines"])
-    evidence = headline_evidence(headlines.take(np.arange(len(headlines))))
+    evidence = headline_evidence(headlines.tolist())
     state |= {"tagger": None, "evidence": evidence}
     clusterer, labels, novelty = state["clusterer"], state.pop("labels"), state.pop("novelty")
     if params["clusterer"] is not None:
