@@ -11,6 +11,8 @@ import subprocess
 import tarfile
 from collections.abc import Callable, Iterator
 from email.utils import parsedate_to_datetime
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from types import SimpleNamespace
 from typing import NamedTuple
@@ -63,26 +65,37 @@ def _nhk_articles(clone: Path) -> Iterator[Article]:
         yield tuple(cell.strip() for cell in cells)
 
 
-def _nhk_leads(clone: Path) -> Iterator[Article]:
-    """The feed was committed many times a day. An article is read as it first appeared."""
+def _nhk_polls(clone: Path, period: tuple[str, ...] = (), step: int = 1) -> Iterator[list[Article]]:
+    """The feed was committed many times a day. An id here is an address."""
     last = "6bffdd5e683fc58625f8dcfa33c19fd96cf532ea"
-    for commit in _git(clone, "rev-list", "--reverse", last, "--", "news.json").decode().split():
+    commits = _git(clone, "rev-list", "--reverse", *period, last, "--", "news.json").split()
+    for commit in commits[::step]:
         shown = subprocess.run(
-            ["git", "-C", str(clone), "show", f"{commit}:news.json"], capture_output=True
+            ["git", "-C", str(clone), "show", f"{commit.decode()}:news.json"], capture_output=True
         )
         try:
             feeds = json.loads(shown.stdout)
         except ValueError:
             continue
         # The first commits hold another layout.
-        if not all(isinstance(feed, dict) and "cat" in feed for feed in feeds):
-            continue
-        for feed in feeds:
-            for item in feed.get("newsList") or feed.get("news") or ():
-                key, lead = re.search(r"/(k\d+)\.html", item["link"]), item["summary"].strip()
-                if key and lead:
-                    date = parsedate_to_datetime(item["published"]).isoformat()
-                    yield key[1], date, item["title"].strip(), lead
+        if all(isinstance(feed, dict) and "cat" in feed for feed in feeds):
+            yield [
+                (
+                    item["link"],
+                    parsedate_to_datetime(item["published"]).isoformat(),
+                    item["title"].strip(),
+                    item["summary"].strip(),
+                )
+                for feed in feeds
+                for item in feed.get("newsList") or feed.get("news") or ()
+            ]
+
+
+def _nhk_leads(clone: Path) -> Iterator[Article]:
+    """An article is read as it first appeared."""
+    for link, date, title, lead in chain.from_iterable(_nhk_polls(clone)):
+        if lead and (key := re.search(r"/(k\d+)\.html", link)):
+            yield key[1], date, title, lead
 
 
 def _table(content: bytes) -> list[dict[str, str]]:
@@ -117,6 +130,21 @@ def _rankings(clone: Path) -> Iterator[Article]:
         first_after_noon.setdefault((day, genre), blob)
     for blob in first_after_noon.values():
         yield from _ranked(_table(_git(clone, "cat-file", "blob", blob))[:5], 2024)
+
+
+def _ranking_polls(clone: Path) -> Iterator[list[Article]]:
+    """All the rankings of each hour."""
+    polls: dict[str, list[Article]] = {}
+    for year, commit in (
+        (2025, "03d60a6c6bbbbb706f7f0cb89497f58c70b8b7a7"),
+        (2026, "ec2d8ce9c739c78fd641814291240d33ea26b9c0"),
+    ):
+        for match, content in _files(clone, commit, r".*/(\d+_\d+_\d+)_rank.*\.csv"):
+            ranked = _ranked(_table(content), year)
+            polls.setdefault(match[1], []).extend(
+                (id_, at, line, "") for id_, at, _, line in ranked
+            )
+    return (polls[hour] for hour in sorted(polls))
 
 
 def _yahoo_feed(clone: Path) -> Iterator[Article]:
@@ -173,4 +201,12 @@ SOURCES = {
     "yahoo-feed": Source("hayagongon/news-daily", _yahoo_feed),
     "sankei": Source("groundcobra009/japan-news-frontpage-index", _sankei),
     "shootings": Source("cltl/LongTailQATask", _shootings),
+}
+# Feeds as they stood from hour to hour, with the revisions that the streams leave out.
+POLLS = {
+    "NHK leads": (
+        SOURCES["nhk-leads"].repository,
+        partial(_nhk_polls, period=("--since=2025-04-20T00:00Z",), step=6),
+    ),
+    "Yahoo! headlines": (SOURCES["yahoo"].repository, _ranking_polls),
 }

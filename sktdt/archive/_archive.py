@@ -16,6 +16,7 @@ from ..persistence import Connection, is_database, lock, transaction
 from . import _corrections as corrections
 from . import _selection as selection
 from ._names import find_article
+from ._schema import add_missing_tables
 from ._selection import STORY_COLUMNS, Selection
 
 if TYPE_CHECKING:
@@ -239,6 +240,28 @@ class Archive:
             chosen, columns = selection.articles_of(db, ids), selection.columns(db)
             write_rows(lambda: selection.article_rows(db, chosen), columns, target, format)
 
+    def versions(self, stories: list[int] | None = None) -> pd.DataFrame:
+        """Every version of the articles that were revised.
+
+        Parameters
+        ----------
+        stories : list of int, default=all
+            From `select`.
+
+        Returns
+        -------
+        DataFrame
+            `id`, `article` and `story_id`; the `version`, from 1 in the order of arrival, and
+            whether it `is_current`; its `date`, `title` and `text`.
+        """
+        import pandas as pd
+
+        from ._versions import VERSION_COLUMNS, version_rows
+
+        with self._reading() as db:
+            chosen = None if stories is None else selection.articles_of(db, list(map(int, stories)))
+            return pd.DataFrame(version_rows(db, chosen), columns=VERSION_COLUMNS)
+
     def related(self, articles: Iterable[int]) -> pd.DataFrame:
         """The stories that some articles nearly joined.
 
@@ -416,6 +439,25 @@ class Archive:
         """
         return self.move(article, None)
 
+    def split(self, article: object, version: int | None = None) -> int:
+        """Make a new article of a row that was wrongly taken for a revision. It cannot be undone.
+
+        Parameters
+        ----------
+        article : str or int
+        version : int, default=the last
+            As `versions` numbers them. If it was the current one, the one before comes back.
+
+        Returns
+        -------
+        int
+            The new article's number.
+        """
+        from ._intake import split
+
+        with self._connect(write=True) as db:
+            return split(db, find_article(db, article), version) + 1
+
     def name(self, story: int | str, name: str) -> int:
         """Name a story.
 
@@ -541,6 +583,7 @@ class Archive:
                 stack.enter_context(lock(self.path))
             if is_database(self.path):
                 db = stack.enter_context(transaction(self.path, write=write))
+                add_missing_tables(db)
             else:
                 db = self._start(stack, write)
             self._open = db, write

@@ -1,6 +1,6 @@
-"""Adding a file to an archive."""
+"""Adding articles to an archive: those of a file, or a version that is split off."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -16,14 +16,14 @@ from ..persistence import (
     match_articles,
     was_a_flash,
 )
-from ..text import as_articles
 from ._corrections import replay
 from ._placing import place_articles
-from ._schema import has_dates
+from ._schema import as_date, has_dates
 from ._selection import STORY_COLUMNS, story_rows
 from ._sightings import record_sightings
 from ._stories import describe
-from ._texts import StoredArticles, make_findable, make_unfindable, remember_digests, store_texts
+from ._texts import StoredArticles, make_findable, make_unfindable, remember_digests, text_rows
+from ._versions import keep_versions, part_version
 
 _ROW_COLUMNS = ["story_id", "new_story", "probability", "stage", "article"]
 
@@ -62,6 +62,7 @@ def add_file(
     # New articles are numbered in the order of the file, as its user counts them.
     articles, fresh = found.articles.copy(), n_known + found.new_rows.argsort().argsort()
     articles[articles >= n_known] = fresh[articles[articles >= n_known] - n_known]
+    keep_versions(db, file, found, articles)
     remember_digests(db, found.digests[found.is_news], articles[found.is_news])
     _learn_ids(db, file, articles, np.flatnonzero(found.is_news & (articles < n_known)))
 
@@ -75,12 +76,19 @@ def add_file(
     ]
     stories = set(db.column("SELECT story FROM articles WHERE article IN (?)", list(changed)))
     make_unfindable(db, list(changed))
-    _revise(db, store, file, articles, np.array(sorted(set(changed.values()) - set(flashes)), int))
+    for batch in file.batches(np.array(sorted(set(changed.values()) - set(flashes)), int)):
+        _store(db, file, articles, batch)
+        _read_again(db, store, articles[batch].tolist(), file.frame(batch))
 
     order = file.order()
     judged = order[np.isin(order, [*found.new_rows.tolist(), *flashes])]
     if len(judged):
-        _detect(db, store, file, articles, judged, progress, n_jobs)
+        _check_dates(db, file)
+        batches = list(file.batches(judged))
+        for batch in batches:
+            _store(db, file, articles, batch)
+        frames = frames_of(file, judged, progress)
+        _judge(db, store, articles[judged].tolist(), frames, len(batches) == 1, n_jobs)
     make_findable(db, sorted([*changed, *fresh.tolist()]))
     stories |= replay(db) if len(judged) else set()
 
@@ -91,15 +99,28 @@ def add_file(
     return Additions(_rows(db, articles), _news(db, added, before), len(fresh), len(found.revised))
 
 
-def _detect(
-    db: Connection,
-    store: DetectorStore,
-    file: ArticleFile,
-    articles: np.ndarray,
-    rows: np.ndarray,
-    progress: Callable[[int], object],
-    n_jobs: int | None,
-) -> None:
+def split(db: Connection, article: int, version: int | None) -> int:
+    """The work of `Archive.split`. Returns the new article."""
+    store = DetectorStore(db)
+    make_unfindable(db, [article])
+    new = part_version(db, article, version)
+    _read_again(db, store, [article], _stored_frame(db, article))
+    _judge(db, store, [new], [_stored_frame(db, new)], True, None)
+    make_findable(db, [article, new])
+    stories = replay(db)
+    query = "SELECT story FROM articles WHERE article IN (?)"
+    describe(db, store, stories.union(db.column(query, [article, new])))
+    return new
+
+
+def _stored_frame(db: Connection, article: int) -> pd.DataFrame:
+    stored = StoredArticles(db).edition(article)
+    assert stored is not None
+    dates = {"date": [as_date(stored.date)]} if has_dates(db) else {}
+    return pd.DataFrame({"title": [stored.title], "text": [stored.text or ""]} | dates)
+
+
+def _check_dates(db: Connection, file: ArticleFile) -> None:
     is_dated = has_dates(db)
     if is_dated == (file.dates is None):
         raise ValueError(
@@ -108,33 +129,38 @@ def _detect(
             if is_dated
             else f"The archive's articles have no dates. Read {file.name} so too: --date-column=."
         )
-    first, done, is_one = len(store), 0, len(list(file.batches(rows))) == 1
-    for read in store.extend(frames_of(file, rows, progress), is_one, n_jobs):
+
+
+def _judge(
+    db: Connection,
+    store: DetectorStore,
+    articles: list[int],
+    frames: Iterable[pd.DataFrame],
+    is_one: bool,
+    n_jobs: int | None,
+) -> None:
+    """Find the stories of stored articles."""
+    first = len(store)
+    for read in store.extend(frames, is_one, n_jobs):
         assert read.tokens is not None
-        _store(db, file, articles, rows[done : done + len(read)])
-        record_sightings(db, range(first + done, first + done + len(read)), read.tokens, True)
-        done += len(read)
-    place_articles(db, store, articles[rows].tolist())
+        record_sightings(db, range(first, first := first + len(read)), read.tokens, True)
+    place_articles(db, store, articles)
 
 
-def _revise(
-    db: Connection, store: DetectorStore, file: ArticleFile, articles: np.ndarray, rows: np.ndarray
+def _read_again(
+    db: Connection, store: DetectorStore, articles: list[int], frame: pd.DataFrame
 ) -> None:
     """A revised article keeps its story, and is shown, found and tracked by its new words."""
-    reader = store.reader() if len(rows) else None
-    for batch in file.batches(rows):
-        assert reader is not None
-        _store(db, file, articles, batch)
-        query = "SELECT place FROM json_each(?) CROSS JOIN articles ON article = value"
-        places, read = db.column(query, articles[batch].tolist()), reader.read(file.frame(batch))
-        assert read.tokens is not None
-        store.retitle(dict(zip(places, as_articles(read).headlines(), strict=True)))
-        record_sightings(db, places, read.tokens, learn=False)
+    query = "SELECT place FROM json_each(?) CROSS JOIN articles ON article = value"
+    places = db.column(query, articles)
+    tokens = store.revise(places, frame).tokens
+    assert tokens is not None
+    record_sightings(db, places, tokens, learn=False)
 
 
 def _store(db: Connection, file: ArticleFile, articles: np.ndarray, batch: np.ndarray) -> None:
-    rows, numbers = list(file.rows(batch)), articles[batch].tolist()
-    store_texts(db, numbers, file.prose(rows), rows, (file.columns, file.roles))
+    numbers, texts = articles[batch].tolist(), text_rows(db, file, batch)
+    db.put("texts", ((number, *text) for number, text in zip(numbers, texts, strict=True)))
     dates = [None] * len(batch) if file.dates is None else file.dates[batch].view(np.int64).tolist()
     db.executemany(
         """INSERT INTO articles (article, key, date, is_moved) VALUES (?1, 0, ?2, 0)

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from ..persistence import Connection
+from ..persistence import ARCHIVE_VERSION, Connection
 
 _SCHEMA = """
 CREATE TABLE tallies (n_clusters INTEGER, n_words INTEGER, former_threshold REAL, is_indexed INT);
@@ -40,6 +40,11 @@ CREATE TABLE tracks (
     name TEXT PRIMARY KEY, seeds TEXT, threshold REAL, n_places INTEGER, trail BLOB
 )
 """
+_VERSIONS = """
+CREATE TABLE versions (
+    version INTEGER PRIMARY KEY, article INTEGER, id TEXT, key INTEGER, date INTEGER, title TEXT,
+    text TEXT, layout INTEGER, cells BLOB, digests BLOB, replaces INTEGER
+)"""
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
 #: An article's id in SQL. One that never had an id goes by its number, from 1.
 SHOWN_ID = "coalesce(id, CASE key WHEN 0 THEN CAST(articles.article + 1 AS TEXT) END)"
@@ -48,6 +53,16 @@ SHOWN_ID = "coalesce(id, CASE key WHEN 0 THEN CAST(articles.article + 1 AS TEXT)
 def create_tables(db: Connection) -> None:
     """Add the tables to a new archive."""
     db.create(_SCHEMA)
+    add_missing_tables(db)
+
+
+def add_missing_tables(db: Connection) -> None:
+    """Bring an archive of version 3 up to date; for a reader, only until it is closed."""
+    if not db.value("SELECT 1 FROM sqlite_master WHERE name = 'versions'"):
+        db.create(_VERSIONS.replace("TABLE", "TABLE" if db.is_writing else "TEMP TABLE"))
+        db.create("CREATE INDEX versions_by_article ON versions (article)")
+        if db.is_writing:
+            db.create(f"PRAGMA user_version = {ARCHIVE_VERSION}")
 
 
 def n_places(db: Connection) -> int:

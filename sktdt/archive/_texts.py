@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..io import plain
+from ..io import ArticleFile, plain
 from ..persistence import Connection, DetectorStore, Edition
 from ._search import index_articles, unindex_articles
 from ._sightings import erase_sightings
@@ -16,7 +16,7 @@ _DIGESTS_AT_ONCE = 100_000
 # An article from an earlier release has only its headline.
 _PROSE = """
     SELECT coalesce(title, headline), text, date, key, article
-    FROM articles JOIN readings USING (place) LEFT JOIN texts USING (article)"""
+    FROM articles LEFT JOIN readings USING (place) LEFT JOIN texts USING (article)"""
 
 
 class StoredArticles:
@@ -58,14 +58,19 @@ def remember_digests(db: Connection, digests: np.ndarray, articles: np.ndarray) 
         db.executemany("INSERT OR IGNORE INTO digests VALUES (?, ?)", pairs)
 
 
-def store_texts(
+def text_rows(db: Connection, file: ArticleFile, batch: np.ndarray) -> list[tuple]:
+    """Some rows of a file, as `as_text_rows` gives them."""
+    rows = list(file.rows(batch))
+    return as_text_rows(db, file.prose(rows), rows, (file.columns, file.roles))
+
+
+def as_text_rows(
     db: Connection,
-    articles: Sequence[int],
     prose: tuple[list[str], list[str]],
     rows: Sequence[Mapping[str, Any]],
     layout: tuple[list[str], Mapping[str, str]],
-) -> None:
-    """Keep titles, texts and rows. `layout` has the file's columns and those with roles."""
+) -> list[tuple]:
+    """Each row's title, text, layout and cells. `layout` has the columns and those with roles."""
     described, text_column = json.dumps(layout), layout[1].get("text")
     db.rows("INSERT OR IGNORE INTO layouts VALUES (NULL, ?)", described)
     number = db.value("SELECT layout FROM layouts WHERE columns = ?", described)
@@ -78,8 +83,8 @@ def store_texts(
             del own[text_column]
         return json.dumps(own, ensure_ascii=False).encode(errors="backslashreplace")
 
-    parts = zip(articles, *prose, rows, strict=True)
-    db.put("texts", ((n, title, text, number, cells(row, text)) for n, title, text, row in parts))
+    parts = zip(*prose, rows, strict=True)
+    return [(title, text, number, cells(row, text)) for title, text, row in parts]
 
 
 def documents(db: Connection, articles: list[int]) -> Iterator[tuple[int, str]]:
@@ -117,7 +122,7 @@ def erase_articles(db: Connection, store: DetectorStore, articles: list[int]) ->
     # Until its parts are merged, the index only marks an entry as deleted.
     db.rows("INSERT INTO search (search) VALUES ('optimize')")
     places = db.column("SELECT place FROM places WHERE article IN (?)", articles)
-    store.retitle(dict.fromkeys(places, ""))
+    store.erase(places)
     store.forget(erase_sightings(db, places))
-    for table in ("articles", "texts", "digests"):
+    for table in ("articles", "texts", "versions", "digests"):
         db.rows(f"DELETE FROM {table} WHERE article IN (?)", articles)

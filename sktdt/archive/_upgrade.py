@@ -23,7 +23,7 @@ from ._placing import place_articles
 from ._schema import create_tables
 from ._sightings import record_sightings
 from ._stories import describe
-from ._texts import remember_digests, store_texts
+from ._texts import as_text_rows, remember_digests
 from ._tracks import Track, save_track
 
 _READ_AT_ONCE = 10_000
@@ -126,7 +126,8 @@ def _from_tracker(db: Connection, tracker: StoryTracker, record: dict[str, Any])
         article, row = int(places[number]), member["row"]
         title = _title(row) or db.value("SELECT headline FROM readings WHERE place = ?", article)
         title = "" if member["text"].startswith(title.removesuffix("…")) else title
-        store_texts(db, [article], ([title], [member["text"]]), [row], (list(row), _roles(row)))
+        (text,) = as_text_rows(db, ([title], [member["text"]]), [row], (list(row), _roles(row)))
+        db.put("texts", [(article, *text)])
         # An article with no id went by its row in its own file.
         key = id_digests(member["id"])[0]
         query = "UPDATE articles SET id = ?, key = ? WHERE article = ? AND key != 0"
@@ -172,7 +173,7 @@ def _owners(tracker: StoryTracker, record: dict[str, Any]) -> np.ndarray:
             article = {"title": _title(member["row"]), "text": member["text"]}
             article |= {} if tracker.dates_ is None else {"date": tracker.dates_[number].item()}
             with ArticleFile([article | {"id": member["id"]}]) as file:
-                key, written, _, content, _ = row_digests(file)[0].tolist()
+                key, written, _, content, *_ = row_digests(file)[0].tolist()
             by_id = np.isin(digests[:, 0], [key or -1, written or -1])
             rows = np.flatnonzero(by_id if by_id.any() else digests[:, 3] == content)
             seeds.update(dict.fromkeys(rows[:1].tolist(), number))

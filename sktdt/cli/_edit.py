@@ -26,6 +26,12 @@ from ._state import existing_state_option, is_large
     metavar="[NUMBER]",
     help="Take back a correction; by default the latest.",
 )
+@values_option(
+    "--split",
+    apart=True,
+    metavar="ID [VERSION]",
+    help="Its last revision, or that version, is really another article.",
+)
 @click.option("--untrack", metavar="NAME", help="Stop following a track.")
 @values_option("--delete", metavar="ID...", help="Erase these articles for good.")
 @click.option("--delete-before", metavar="DATE", help="Erase all earlier articles for good.")
@@ -46,6 +52,8 @@ def edit(state: str, **options: Any) -> None:
         raise click.UsageError("--merge takes two or more stories.")
     if options["track"] is not None and not options["reject"]:
         raise click.UsageError("--track goes with --reject.")
+    if any(len(use) > 2 or not all(map(str.isdecimal, use[1:])) for use in options["split"]):
+        raise click.UsageError("--split takes an id and, if you like, a version's number.")
     from ..archive import Archive
 
     archive = Archive(state)
@@ -56,6 +64,7 @@ def edit(state: str, **options: Any) -> None:
     frame.announce_compiling(is_large(state))
     with archive.transaction():
         lines = _undo_and_drop(archive, options)
+        lines += [_split(archive, *use) for use in options["split"]]
         n_before = len(archive.corrections())
         _correct(archive, options)
         lines += map(_said, archive.corrections()[n_before:])
@@ -75,6 +84,15 @@ def _undo_and_drop(archive: Any, options: dict[str, Any]) -> list[str]:
     for name in sorted(tracks.keys() - archive.tracks().keys()):
         lines.append(pick(f"No longer following {name}.", f"「{name}」の追跡をやめました。"))
     return lines
+
+
+def _split(archive: Any, article: str, version: str | None = None) -> str:
+    number = archive.split(article, None if version is None else int(version))
+    (story,) = archive.articles([number])["story_id"]
+    return pick(
+        f"A version of {article} is now article:{number}, in story {story}.",
+        f"記事{article}の版を article:{number} として分割（話題{story}）。",
+    )
 
 
 def _correct(archive: Any, options: dict[str, Any]) -> None:

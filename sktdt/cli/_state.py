@@ -110,13 +110,12 @@ def is_former_threshold(archive: "Archive", given: float | None, used: float) ->
 def note_repeats(n_rows: int, n_new: int, n_revised: int = 0) -> None:
     """Say how many rows were not new articles."""
     if n_revised:
-        english = (
-            f"{n_revised:,} of {n_rows:,} rows revise known articles, which have the new text."
-        )
+        english = f"{n_revised:,} of {n_rows:,} rows revise known articles, which have the new text"
+        japanese = f"{n_rows:,}行のうち{n_revised:,}行は既存の記事の改稿で、内容を更新しました。"
         note(
             pick(
-                english,
-                f"{n_rows:,}行のうち{n_revised:,}行は既存の記事の改稿で、内容を更新しました。",
+                f"{english}. `sktdt stories --versions` shows the old.",
+                f"{japanese}以前の版は sktdt stories --versions で見られます。",
             )
         )
     if n_seen := n_rows - n_new - n_revised:

@@ -8,7 +8,7 @@ from . import _frame as frame
 from ._arguments import SpreadingCommand, values_option
 from ._language import count, language_option, pick
 from ._state import existing_state_option, report_option, save_report
-from ._summaries import and_more, article_list, story_list
+from ._summaries import and_more, article_list, story_list, version_list
 
 
 @click.command(cls=SpreadingCommand)
@@ -27,6 +27,7 @@ from ._summaries import and_more, article_list, story_list
 @click.option("--corrected", is_flag=True, help="Those that you corrected, as labels for fitting.")
 @frame.output_options
 @click.option("--by-story", is_flag=True, help="Write a row for each story, not each article.")
+@click.option("--versions", is_flag=True, help="List or write the versions of revised articles.")
 @report_option
 @click.option("--top", type=click.IntRange(0), default=20, help="How many to list; 20 by default.")
 @language_option
@@ -37,6 +38,7 @@ def stories(
     output: str | None,
     output_format: str | None,
     by_story: bool,
+    versions: bool,
     report: str | None,
     top: int,
     **conditions: Any,
@@ -51,6 +53,8 @@ def stories(
       sktdt stories --state news.sktdt --since 2024-05 --min-size 3
       sktdt stories --state news.sktdt --search 台風 -o typhoons.csv --report typhoons.html
     """
+    if versions and by_story:
+        raise click.UsageError("--versions and --by-story write different tables. Choose one.")
     frame.check_paths(reads=[state], writes=[output, report])
     from ..archive import Archive
 
@@ -59,10 +63,13 @@ def stories(
     archive, words = Archive(state), " ".join(search) if search else None
     with archive.transaction(write=False):
         found = archive.select(search=words, stories=named or None, **conditions)
-        if output is not None:
+        if output is not None and not versions:
             archive.export(output, found, by_story=by_story, format=output_format)
         if report is not None:
             save_report(archive, archive.articles(archive.members(found)), report)
+        if versions:
+            _show_versions(archive.versions(found), output, output_format, top)
+            return
         lines = [pick(f"{count(len(found), 'story', 'stories')}.", f"話題{len(found):,}件。")]
         if found[:top]:
             lines += ["", story_list(archive.describe(found[:top]))]
@@ -70,3 +77,11 @@ def stories(
         if named and found:
             lines += ["", article_list(archive.articles(archive.members(found)))]
     frame.show("\n".join(lines), err=output == "-")
+
+
+def _show_versions(versions: Any, output: str | None, format: str | None, top: int) -> None:
+    from ..io import write_table
+
+    if output is not None:
+        write_table(versions, output, format)
+    frame.show(version_list(versions, top), err=output == "-")

@@ -54,6 +54,26 @@ def article_list(articles: Any) -> str:
     return "\n".join(lines)
 
 
+def version_list(versions: Any, top: int) -> str:
+    """An archive's `versions()`, for the `top` articles that were added last."""
+    from ..text import as_articles
+
+    versions = versions.assign(headline=as_articles(versions[["title", "text"]]).headlines())
+    n = len(numbers := versions["article"].unique())
+    lines = [pick(f"{count(n, 'revised article')}.", f"改稿された記事{n:,}本。")]
+    for row in versions[versions["article"].isin(numbers[::-1][:top])].itertuples():
+        if row.version == 1:
+            lines += ["", f"article:{row.article}  {row.id if isinstance(row.id, str) else ''}"]
+        date = f"{row.date:%Y-%m-%d %H:%M}  " if _span(row.date, row.date) else ""
+        lines.append(f"{row.version:>5}{' *'[row.is_current]}  {date}{_clip(row.headline, 72)}")
+    if n > top > 0:
+        lines.append(and_more(n - top))
+    if n and top:
+        english = "* is in use. If a version is another article: sktdt edit --split ID VERSION."
+        lines += ["", pick(english, "* は現在の版。別の記事なら sktdt edit --split ID 版番号。")]
+    return "\n".join(lines)
+
+
 def whats_new(added: Any, n_in_archive: int, top: int) -> str:
     """A line for each of the first `top` new stories, and for as many of those that moved."""
     new, moved = (added.news[added.news["is_new"] == is_new] for is_new in (True, False))

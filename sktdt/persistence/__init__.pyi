@@ -1,9 +1,11 @@
+from ._database import ARCHIVE_VERSION as ARCHIVE_VERSION
 from ._database import Connection as Connection
 from ._database import is_database as is_database
 from ._database import transaction as transaction
 from ._detector_store import DetectorStore as DetectorStore
 from ._digests import id_digests as id_digests
 from ._digests import row_digests as row_digests
+from ._digests import wording_digests as wording_digests
 from ._errors import reporting_damage as reporting_damage
 from ._files import load as load
 from ._files import load_state as load_state

@@ -12,7 +12,7 @@ from typing import Any
 from ..io import atomic_write
 from ._errors import NewerFormat, PathLike, in_use, reporting_damage
 
-ARCHIVE_VERSION = 3
+ARCHIVE_VERSION = 4
 _APPLICATION = int.from_bytes(b"sTDT")
 _HEADER = b"SQLite format 3\0"
 # A reader waits so long for a commit, and a commit for the readers.

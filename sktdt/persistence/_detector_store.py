@@ -128,8 +128,7 @@ class DetectorStore:
         for batch in batches:
             articles = detector.read(batch, learn=True)
             if self._head["stream"] and is_one:
-                terms = np.unique(detector.vectorizer_.count(articles.tokens).indices)
-                self._load(detector, terms.tolist())
+                self._load(detector, _terms_of(detector, articles))
             detector.partial_fit(articles)
             yield articles
         self._save(detector)
@@ -206,19 +205,44 @@ class DetectorStore:
             "evidence": evidence.reshape(len(scores), len(evidence) // max(len(scores), 1)),
         }
 
-    def retitle(self, headlines: dict[int, str]) -> None:
-        """Change headlines. An empty one also erases the article's keywords.
+    def revise(self, places: list[int], X: Any) -> Articles:
+        """Take the headlines, keywords and stages of some articles from their new texts.
 
         Parameters
         ----------
-        headlines : dict
-            By place.
+        places : list of int
+        X : frame
+            Their titles and texts.
+
+        Returns
+        -------
+        Articles
+            With their tokens.
         """
-        for place, headline in headlines.items():
-            erased = "" if headline else ", keywords = '', keyword_weights = x''"
-            self._db.rows(
-                f"UPDATE readings SET headline = ?{erased} WHERE place = ?", headline, place
-            )
+        # This detector has the words' weights but no stories, and is not saved.
+        detector = self.reader().set_params(mode="online")
+        articles = detector.read(X[X.columns.intersection(["title", "text"])])
+        self._load_words(detector, _terms_of(detector, articles))
+        state = detector.partial_fit(articles).export_state()
+        self._db.executemany(
+            """UPDATE readings SET (headline, keywords, keyword_weights, evidence) = (?, ?, ?, ?)
+            WHERE place = ?""",
+            (
+                (*summary, place)
+                for summary, place in zip(_summary_rows(state), places, strict=True)
+            ),
+        )
+        return articles
+
+    def erase(self, places: list[int]) -> None:
+        """Erase headlines and keywords.
+
+        Parameters
+        ----------
+        places : list of int
+        """
+        blank = "headline = '', keywords = '', keyword_weights = x''"
+        self._db.rows(f"UPDATE readings SET {blank} WHERE place IN (?)", places)
 
     def forget(self, words: set[str]) -> None:
         """Erase the spelling of words. Their counts stay, under their hashes.
@@ -245,36 +269,42 @@ class DetectorStore:
         self, detector: StoryDetector, terms: list[int] | None, outcomes: np.ndarray | None = None
     ) -> None:
         """Give a `reader` these terms and the index. Its results begin now, or with `outcomes`."""
+        posted, head = self._load_words(detector, terms), self._head
+        outcomes = np.empty(0, _OUTCOME) if outcomes is None else outcomes
+        with reporting_damage(self._db.path):
+            index = head["clusterer"]["index"].copy()
+            if head["paged"]:
+                postings = np.frombuffer(b"".join(posted.values()), _ENTRY)
+                index |= {
+                    name: self._read_pages(name, like) for name, like in head["paged"].items()
+                }
+                index |= {
+                    "columns": list(posted),
+                    "lengths": [len(own) // _ENTRY.itemsize for own in posted.values()],
+                    "owners": postings["key"],
+                    "weights": postings["weight"],
+                }
+            results = {"outcomes": outcomes, "n_left_out": len(self) - len(outcomes)}
+            detector.clusterer_.import_state(head["clusterer"] | results | {"index": index})
+
+    def _load_words(self, detector: StoryDetector, terms: list[int] | None) -> dict[int, bytes]:
+        """Give a `reader`'s vectorizer these terms, or all. Returns their postings."""
         query = "SELECT term, word, frequency, postings FROM terms"
         chosen = (
             self._db.rows(query)
             if terms is None
             else self._db.rows(f"{query} WHERE term IN (?)", terms)
         )
-        rows, head = chosen.fetchall(), self._head
-        named, posted = [row for row in rows if row[2]], [row for row in rows if row[3]]
-        outcomes = np.empty(0, _OUTCOME) if outcomes is None else outcomes
+        rows = chosen.fetchall()
+        named = [row for row in rows if row[2]]
         with reporting_damage(self._db.path):
             words = {
                 "columns": [row[0] for row in named],
                 "words": _word_list([row[1].decode(errors="surrogatepass") for row in named]),
                 "frequencies": [row[2] for row in named],
             }
-            detector.vectorizer_.import_state(head["vectorizer"] | words)
-            index = head["clusterer"]["index"].copy()
-            if head["paged"]:
-                postings = np.frombuffer(b"".join(row[3] for row in posted), _ENTRY)
-                index |= {
-                    name: self._read_pages(name, like) for name, like in head["paged"].items()
-                }
-                index |= {
-                    "columns": [row[0] for row in posted],
-                    "lengths": [len(row[3]) // _ENTRY.itemsize for row in posted],
-                    "owners": postings["key"],
-                    "weights": postings["weight"],
-                }
-            results = {"outcomes": outcomes, "n_left_out": len(self) - len(outcomes)}
-            detector.clusterer_.import_state(head["clusterer"] | results | {"index": index})
+            detector.vectorizer_.import_state(self._head["vectorizer"] | words)
+        return {row[0]: row[3] for row in rows if row[3]}
 
     def _save(self, detector: StoryDetector) -> None:
         first, state = len(self), detector.export_state()
@@ -308,22 +338,9 @@ class DetectorStore:
             outcomes[name] = values
         outcomes["position"] = first + state["places"].argsort()
         outcomes["day"] = state["days"] if len(state["days"]) else np.nan
-        headlines, keywords = (WordList.restore(state[key]) for key in ("headlines", "keywords"))
-        bounds = np.append(0, state["n_keywords"].cumsum(dtype=np.int64))
-        for start in range(0, len(outcomes), _ROWS_AT_ONCE):
-            rows = np.arange(start, min(start + _ROWS_AT_ONCE, len(outcomes)))
-            own = np.arange(bounds[start], bounds[rows[-1] + 1])
-            words, sizes = keywords.take(own), state["n_keywords"][rows]
-            cuts = pairwise((bounds[start : rows[-1] + 2] - bounds[start]).tolist())
-            columns = (
-                (first + rows).tolist(),
-                map(np.void.tobytes, outcomes[rows]),
-                headlines.take(rows),
-                ["\0".join(words[begin:end]) for begin, end in cuts],
-                _entries(state["keyword_columns"][own], state["keyword_weights"][own], sizes),
-                map(np.ndarray.tobytes, state["evidence"][rows]),
-            )
-            self._db.put("readings", zip(*columns, strict=True))
+        parts = zip(map(np.void.tobytes, outcomes), _summary_rows(state), strict=True)
+        rows = ((place, outcome, *rest) for place, (outcome, rest) in enumerate(parts, first))
+        self._db.put("readings", rows)
 
     def _write_pages(self, name: str, array: np.ndarray, first_changed: int) -> None:
         pages = range(first_changed // _PAGE_ROWS, -(-len(array) // _PAGE_ROWS))
@@ -339,6 +356,28 @@ class DetectorStore:
                 raise ValueError(f"the checksum of its {name} is wrong")
             joined += data
         return np.frombuffer(joined, like.dtype).reshape(-1, *like.shape[1:])
+
+
+def _terms_of(detector: StoryDetector, articles: Articles) -> list[int]:
+    return list(np.unique(detector.vectorizer_.count(articles.tokens).indices).tolist())
+
+
+def _summary_rows(state: dict[str, Any]) -> Iterator[tuple[str, str, bytes, bytes]]:
+    """Each article's headline, keywords, their weights and its evidence, as in `readings`."""
+    headlines, keywords = (WordList.restore(state[key]) for key in ("headlines", "keywords"))
+    n_articles, bounds = len(state["places"]), np.append(0, state["n_keywords"].cumsum(dtype=int))
+    for start in range(0, n_articles, _ROWS_AT_ONCE):
+        rows = np.arange(start, min(start + _ROWS_AT_ONCE, n_articles))
+        own = np.arange(bounds[start], bounds[rows[-1] + 1])
+        words, sizes = keywords.take(own), state["n_keywords"][rows]
+        cuts = pairwise((bounds[start : rows[-1] + 2] - bounds[start]).tolist())
+        yield from zip(
+            headlines.take(rows),
+            ["\0".join(words[begin:end]) for begin, end in cuts],
+            _entries(state["keyword_columns"][own], state["keyword_weights"][own], sizes),
+            map(np.ndarray.tobytes, state["evidence"][rows]),
+            strict=True,
+        )
 
 
 def _word_list(words: Iterable[str]) -> dict[str, np.ndarray]:

@@ -1,6 +1,7 @@
 """The digests by which a row is recognised. docs/format.md describes them."""
 
 import re
+import unicodedata
 from hashlib import blake2b
 from typing import TYPE_CHECKING
 
@@ -11,11 +12,12 @@ from ..io import as_id
 if TYPE_CHECKING:
     from ..io import ArticleFile
 
-KEY, WRITTEN_KEY, CONTENT, EXACT_CONTENT, CELLS = range(5)
-N_DIGESTS = 5
+KEY, WRITTEN_KEY, CONTENT, EXACT_CONTENT, CELLS, ADDRESS = range(6)
+N_DIGESTS = 6
 _MINUTE = 60 * 10**6
 # What exports write for a missing id, and what Excel leaves of a long one: many rows share these.
 _NO_ID = re.compile(r"|-|null|none|nan|#?n/?a|\\N|\d(\.\d+)?e\+\d+", re.IGNORECASE)
+_ADDRESS_COLUMN = re.compile(r"(article|記事|perma)?[_ ]?(url|link|リンク)", re.IGNORECASE)
 # Saving as CP932 turns each of these signs into a look-alike.
 _CP932_SIGNS = dict(
     zip("\uff5e\uff0d\u2225\uffe0\uffe1\uffe2", "\u301c\u2212\u2016\xa2\xa3\xac", strict=True)
@@ -54,16 +56,38 @@ def row_digests(file: "ArticleFile") -> np.ndarray:
 
     Returns
     -------
-    ndarray of shape (n_rows, 5)
-        The two `id_digests`; those of the text, of the whole content and of the cells.
+    ndarray of shape (n_rows, 6)
+        The two `id_digests`; those of the text, the whole content, the cells and the web address.
     """
     result = np.empty((len(file), N_DIGESTS), np.int64)
+    column = address_column(file)
     for batch in file.batches(np.arange(len(file)), size=2_000):
         rows, absent = list(file.rows(batch)), [""] * len(batch)
         ticks = absent if file.dates is None else file.dates[batch].astype(np.int64).tolist()
         parts = rows, file.given_ids(batch), ticks, *file.prose(rows)
-        result[batch] = [_of_row(*row) for row in zip(*parts, strict=True)]
+        result[batch, :ADDRESS] = [_of_row(*row) for row in zip(*parts, strict=True)]
+        result[batch, ADDRESS] = [id_digests(row.get(column))[0] for row in rows] if column else 0
     return result
+
+
+def wording_digests(digests: np.ndarray) -> list[int]:
+    """Those of a row's digests that no other version of its article has.
+
+    Parameters
+    ----------
+    digests : ndarray of shape (6,)
+
+    Returns
+    -------
+    list of int
+    """
+    return list(digests[[EXACT_CONTENT, CELLS]].tolist())
+
+
+def address_column(file: "ArticleFile") -> str | None:
+    """The column of the articles' web addresses, which name them as ids do."""
+    names = (c for c in file.columns if _ADDRESS_COLUMN.fullmatch(unicodedata.normalize("NFKC", c)))
+    return next(names, None)
 
 
 def _of_row(row: dict, id_: str | None, tick: int | str, title: str, text: str) -> tuple[int, ...]:

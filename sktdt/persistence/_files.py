@@ -107,6 +107,8 @@ def load_state(path: PathLike) -> tuple[Any, dict[str, Any]]:
                 "digests": from_seen(record["seen"]),
                 "owners": np.arange(len(record["seen"])),
             }
+        # The earliest records have no addresses.
+        record["digests"] = np.pad(record["digests"], [(0, 0), (0, 1)])[:, :N_DIGESTS]
     return contents["estimator"], record
 
 

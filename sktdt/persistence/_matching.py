@@ -3,21 +3,22 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ..io import ArticleFile
-from ._digests import KEY, in_any_encoding, row_digests
-from ._revisions import Edition, Sameness, compare, supersedes
+from ..io import ArticleFile, as_id
+from ._digests import KEY, address_column, in_any_encoding, row_digests
+from ._revisions import Edition, IdKind, Sameness, compare, supersedes
 
 # Where ids start again in each export, a revision is sought among this many latest holders.
 _MOST_COMPARED = 3
 _NEIGHBOURS = (-2, -1, 1, 2)
-_ROW_NUMBER = re.compile(r"\D{0,8}(\d{1,9})")
+_COUNTER = re.compile(r"(\D*)(\d{1,9})")
 # A file may be some rows of an export of this many.
 _USUAL_EXPORT = 1000
+_LARGEST_SERIAL, _SHORTEST_NAME = 99_999, 6
 
 
 class KnownArticles(Protocol):
@@ -43,7 +44,10 @@ class Matches(NamedTuple):
         For each new article, the row of its last version.
     revised : dict
         For each known article that was revised, the row of its last version.
-    digests : ndarray of shape (n_rows, 5)
+    versions : dict
+        The rows that were taken for another version of their article, in date order, and whether
+        each took the place of the one before.
+    digests : ndarray of shape (n_rows, 6)
     is_news : ndarray of shape (n_rows,)
         Whether a row's digests should be remembered for its article.
     """
@@ -51,6 +55,7 @@ class Matches(NamedTuple):
     articles: np.ndarray
     new_rows: np.ndarray
     revised: dict[int, int]
+    versions: dict[int, bool]
     digests: np.ndarray
     is_news: np.ndarray
 
@@ -75,9 +80,9 @@ def match_articles(file: ArticleFile, known: KnownArticles) -> Matches:
     is_contested = np.isin(digests, np.append(shared, np.fromiter(holders, np.int64)))
     editions = _Editions(file, digests, known)
     contested = order[is_contested.sum(axis=1)[order] > 0].tolist()
-    found = _Pass(editions, holders, Sameness.LIKELY).over(contested)
-    if found.doubts_the_ids:
-        found = _Pass(editions, holders, Sameness.SURE).over(contested)
+    found = _Pass(editions, holders).over(contested)
+    if found.doubts_counters or found.doubts_names:
+        found = _Pass(editions, holders, found.doubts_counters, found.doubts_names).over(contested)
 
     # So far a new article goes by the number of known ones plus its first row.
     n_known = len(known)
@@ -90,7 +95,7 @@ def match_articles(file: ArticleFile, known: KnownArticles) -> Matches:
     articles[is_new] = numbers[articles[is_new] - n_known]
     new_rows = np.array([found.latest.get(n_known + row, row) for row in firsts.tolist()], np.int64)
     revised = {article: row for article, row in found.latest.items() if article < n_known}
-    return Matches(articles, new_rows, revised, digests, is_news)
+    return Matches(articles, new_rows, revised, found.versions, digests, is_news)
 
 
 def _in_several_rows(digests: np.ndarray) -> np.ndarray:
@@ -101,7 +106,7 @@ def _in_several_rows(digests: np.ndarray) -> np.ndarray:
 
 
 def _is_version(one: Edition, other: Edition) -> bool:
-    return one.key == other.key and compare(one, other, list, True) > Sameness.DIFFERENT
+    return one.key == other.key and bool(compare(one, other, list, IdKind.ROW_NUMBER))
 
 
 class _Editions:
@@ -109,7 +114,7 @@ class _Editions:
 
     def __init__(self, file: ArticleFile, digests: np.ndarray, known: KnownArticles) -> None:
         self.digests, self.n_known = digests, len(known)
-        self._file, self._known = file, known
+        self._file, self._known, self._address = file, known, address_column(file)
         self.get: Callable[[int], Edition | None] = lru_cache(1024)(self._read)
 
     def beside(self, *numbers: int) -> list[Edition]:
@@ -122,11 +127,17 @@ class _Editions:
             if other and not any(_is_version(e, other) for e in own)
         ]
 
-    def may_be_row_number(self, number: int) -> bool:
-        """Whether a row's id, such as 7 or a007, could be from a count of its file's rows."""
-        (id_,) = self._file.given_ids([number - self.n_known])
-        found = _ROW_NUMBER.fullmatch(id_ or "")
-        return found is not None and int(found[1]) <= max(len(self._file), _USUAL_EXPORT)
+    def id_kinds(self, row: int) -> tuple[IdKind, IdKind]:
+        """What a row's id looks like, and what its address does."""
+        (id_,), (cells,) = self._file.given_ids([row]), self._file.rows([row])
+        return self._kind(id_ or ""), self._kind(as_id(cells.get(self._address or "")))
+
+    def _kind(self, id_: str) -> IdKind:
+        count = int(found[2]) if (found := _COUNTER.fullmatch(id_)) else np.inf
+        if found and len(found[1]) <= 8 and count <= max(len(self._file), _USUAL_EXPORT):
+            return IdKind.ROW_NUMBER
+        is_short = count <= _LARGEST_SERIAL or len(id_) < _SHORTEST_NAME
+        return IdKind.SERIAL if is_short else IdKind.NAME
 
     def _read(self, number: int) -> Edition | None:
         if not 0 <= number < self.n_known + len(self._file):
@@ -140,24 +151,39 @@ class _Editions:
 
 
 class _Pass:
-    """Matches rows in turn. A revision must be at least as sure as `least`."""
+    """Matches rows in turn. Under a kind of id that is doubted, a revision must be sure."""
 
-    def __init__(self, editions: _Editions, holders: dict[int, list[int]], least: Sameness) -> None:
-        self._editions, self._least = editions, least
+    def __init__(
+        self,
+        editions: _Editions,
+        holders: dict[int, list[int]],
+        doubt_counters: bool = False,
+        doubt_names: bool = False,
+    ) -> None:
+        self._editions, self._doubt_counters = editions, doubt_counters
+        self._doubt_names = doubt_names
         self._holders = defaultdict(list, {digest: held.copy() for digest, held in holders.items()})
         self._keys: dict[int, int] = {}
-        self._verdicts: Counter[Sameness] = Counter()
-        self._n_reprints = 0
+        self._under_counters: Counter[Sameness] = Counter()
+        self._under_names: Counter[Sameness] = Counter()
+        self._n_reprints = self._n_unchanged = 0
         self.articles: list[int] = []
         self.repeats: list[int] = []
         self.latest: dict[int, int] = {}
+        self.versions: dict[int, bool] = {}
 
     @property
-    def doubts_the_ids(self) -> bool:
+    def doubts_counters(self) -> bool:
         """Whether known ids came mostly with other articles, or known articles with other ids."""
-        clashes, likely, sure = (self._verdicts[verdict] for verdict in Sameness)
+        clashes, likely, sure = (self._under_counters[verdict] for verdict in Sameness)
         is_renumbered = self._n_reprints >= max(3, len(self._editions.digests) / 2)
-        return is_renumbered or (clashes > sure and 3 * clashes >= likely)
+        return is_renumbered or (clashes > sure + self._n_unchanged and 3 * clashes >= likely)
+
+    @property
+    def doubts_names(self) -> bool:
+        """Whether even the ids that look like names came mostly with other articles."""
+        clashes, likely, sure = (self._under_names[verdict] for verdict in Sameness)
+        return clashes > likely + sure + self._n_unchanged
 
     def over(self, rows: list[int]) -> "_Pass":
         for row in rows:
@@ -171,37 +197,63 @@ class _Pass:
                 self.repeats.append(row)
         return self
 
-    def _match(self, row: int, key: int, written: int, content: int, exact: int, cells: int) -> int:
-        holders, own = self._holders, self._editions.n_known + row
-        if holders[cells]:
-            self._verdicts[Sameness.SURE] += bool(key)
-            return holders[cells][-1]
-        namesakes = sorted({*holders[key][-_MOST_COMPARED:], *holders[written][-_MOST_COMPARED:]})
-        twins = [twin for twin in holders[content][-_MOST_COMPARED:] if self._fit(twin, own)]
-        twins += holders[exact][-_MOST_COMPARED:]
-        if same := [twin for twin in twins if twin in namesakes]:
-            self._verdicts[Sameness.SURE] += 1
+    def _match(self, row: int, *digests: int) -> int:
+        key, written, content, exact, cells, address = digests
+        own = self._editions.n_known + row
+        if repeated := self._holding(cells):
+            self._n_unchanged += bool(key or address)
+            return repeated[-1]
+        by_id, by_address = self._holding(key, written), self._holding(address)
+        twins = [twin for twin in self._holding(content) if self._fit(twin, own)]
+        twins += self._holding(exact)
+        if same := [twin for twin in twins if twin in by_id or twin in by_address]:
+            self._n_unchanged += same[-1] in by_id or not by_id
             return same[-1]
         for twin in twins:
             # Under two ids that identify, the same words are an article and its reprint.
             old = self._current(twin)
             its_key = self._keys.get(twin, old.key if old.text is not None else 0)
-            if not key or its_key in (0, key) or namesakes or self._least == Sameness.SURE:
-                self._verdicts[Sameness.DIFFERENT] += bool(namesakes) and its_key not in (0, key)
+            if not key or its_key in (0, key) or by_id or self._doubt_counters:
+                self._under_counters[Sameness.DIFFERENT] += bool(by_id) and its_key not in (0, key)
                 self._keys[twin] = key or its_key
                 return twin
         if twins and min(twins) < self._editions.n_known and self._current(own).date is not None:
             self._n_reprints += 1
-        if not namesakes:
+        if not (by_id or by_address):
             return own
-        verdict, article = max((self._compare(other, own), other) for other in namesakes)
-        self._verdicts[verdict] += 1
-        # An id that several articles have had is a row number, whatever the other rows show.
-        if verdict < (self._least if len(namesakes) == 1 else Sameness.SURE):
+        article = self._revised(row, by_id, by_address, bool(address))
+        if article is None:
             return own
-        if supersedes(self._current(own), self._current(article)):
+        self.versions[row] = supersedes(self._current(own), self._current(article))
+        if self.versions[row]:
             self.latest[article] = row
         return article
+
+    def _holding(self, *digests: int) -> list[int]:
+        return sorted({n for digest in digests for n in self._holders[digest][-_MOST_COMPARED:]})
+
+    def _revised(
+        self, row: int, by_id: list[int], by_address: list[int], has_address: bool
+    ) -> int | None:
+        """The article that a row revises, among those that have had its id or address."""
+        kinds, candidates = self._editions.id_kinds(row), []
+        for namesakes, kind in zip((by_id, by_address), kinds, strict=True):
+            if not namesakes:
+                continue
+            # What many articles have had is no name, but a heading or a site's front page.
+            if kind == IdKind.NAME and len(namesakes) >= _MOST_COMPARED:
+                kind = IdKind.ROW_NUMBER
+            verdict, article = max((self._compare(n, row, kind), n) for n in namesakes)
+            if kind == IdKind.NAME:
+                self._under_names[verdict] += 1
+                is_doubted = self._doubt_names
+            else:
+                self._under_counters[verdict] += 1
+                is_elsewhere = has_address and article not in by_address
+                is_doubted = self._doubt_counters or len(namesakes) > 1 or is_elsewhere
+            if verdict >= (Sameness.SURE if is_doubted else Sameness.LIKELY):
+                candidates.append((verdict, article))
+        return max(candidates)[1] if candidates else None
 
     def _fit(self, article: int, new: int) -> bool:
         """Whether the titles are the same, or one was read without its title."""
@@ -209,10 +261,10 @@ class _Pass:
         titles = {in_any_encoding(old.title), in_any_encoding(title)}
         return old.text is None or len(titles - {""}) < 2
 
-    def _compare(self, article: int, new: int) -> Sameness:
-        neighbours = cache(lambda: self._editions.beside(article, new))
-        versions = self._current(article), self._current(new)
-        return compare(*versions, neighbours, self._editions.may_be_row_number(new))
+    def _compare(self, article: int, row: int, kind: IdKind) -> Sameness:
+        new = self._editions.n_known + row
+        neighbours = partial(self._editions.beside, article, new)
+        return compare(self._current(article), self._current(new), neighbours, kind)
 
     def _current(self, article: int) -> Edition:
         revision = self.latest.get(article)

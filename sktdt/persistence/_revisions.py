@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable
-from enum import IntEnum
+from enum import Enum, IntEnum
 from functools import cache
 from typing import NamedTuple
 
@@ -17,6 +17,8 @@ _NEARLY_ALL, _MOST, _SOME, _A_FEW = 0.85, 0.6, 0.35, 0.15
 _LONGEST_LABEL = 8
 # A body this short may be a flash's, and one this many times as long is then the article.
 _LONGEST_FLASH, _GROWTH = 100, 3
+# A daily piece may keep its address and title, but does not come twice in one night.
+_NIGHT = 0.8 * _DAY
 _ANNOUNCEMENT = re.compile("訂正|修正|更新|追記|差し替え|差替|おわび|お詫び|(?i:correct|updated)")
 _CUT_OFF = re.compile(r"(?:…|\.\.\.|‥|続きを読む)[^。]{0,20}$")
 
@@ -54,14 +56,50 @@ class Sameness(IntEnum):
     SURE = 2
 
 
+class IdKind(Enum):
+    # Such as 7 or a007, which may start again in every export.
+    ROW_NUMBER = 0
+    # Such as 41200: too large to count the file's rows, but still from some counter.
+    SERIAL = 1
+    # An address, a hash or a long code, which an outlet gives to one article.
+    NAME = 2
+
+
 def compare(
-    old: Edition, new: Edition, neighbours: Callable[[], list[Edition]], may_be_row_number: bool
+    old: Edition, new: Edition, neighbours: Callable[[], list[Edition]], id_kind: IdKind
 ) -> Sameness:
     """What other articles beside the two also say is a site's boilerplate, and counts for nothing.
 
-    In doubt they are different: an article counted twice is a smaller harm than one lost.
+    In doubt they are different: an article counted twice is a smaller harm than one hidden.
     """
-    boilerplate = cache(lambda: "\0".join(_fold(e.title + e.body) for e in neighbours()))
+    others = cache(lambda: [_fold(other.title + other.body) for other in neighbours()])
+    verdict = _by_wording(old, new, others, id_kind == IdKind.ROW_NUMBER)
+    return verdict or Sameness(id_kind == IdKind.NAME and _is_rewrite(old, new, others))
+
+
+def _is_rewrite(old: Edition, new: Edition, others: Callable[[], list[str]]) -> bool:
+    """As events move, outlets rewrite a story at its address, and keep little but its names."""
+    if old.date is None or new.date is None or abs(old.date - new.date) >= _NIGHT:
+        return False
+
+    # Breaking news has its follow-ups beside it, so one neighbour does not make boilerplate.
+    def is_common(piece: str) -> bool:
+        return sum(piece in other for other in others()) >= max(len(others()) / 2, 2)
+
+    def shared(part: str, whole: str) -> float:
+        return _shared(part, whole, _TITLE_PIECE, is_common) or 0.0
+
+    titles = shared(old.title, new.title + new.body) + shared(new.title, old.title + old.body)
+    texts = shared(old.body, new.body) if old.body and new.body else 1
+    return min(titles / 2, texts) >= _A_FEW
+
+
+def _by_wording(
+    old: Edition, new: Edition, others: Callable[[], list[str]], may_be_row_number: bool
+) -> Sameness:
+    def boilerplate(piece: str) -> bool:
+        return any(piece in other for other in others())
+
     gap = 0 if old.date is None or new.date is None else abs(old.date - new.date)
     is_dated = old.date is not None and new.date is not None
     is_same_moment = is_dated and gap < _MINUTE and (old.date or 0) % _DAY > 0
@@ -106,8 +144,7 @@ def compare(
     is_same_title = _fold(old.title) == _fold(new.title) and title is not None
     if text is None:
         return Sameness(is_same_title or (old.text is None and in_title >= _NEARLY_ALL))
-    # A daily piece may keep its address and title, but does not come twice in one night.
-    is_rewritten = is_same_title and (gap < 0.8 * _DAY or in_text >= _MOST)
+    is_rewritten = is_same_title and (gap < _NIGHT or in_text >= _MOST)
     is_reworded = in_text >= _SOME and in_title >= _MOST and keeps_all
     return Sameness(is_rewritten or is_reworded or (in_text >= _NEARLY_ALL and keeps_title))
 
@@ -150,13 +187,13 @@ def _numbers(text: str) -> set[str]:
     return set(re.findall(r"\d+", _fold(text)))
 
 
-def _shared(first: str, second: str, size: int, boilerplate: Callable[[], str]) -> float | None:
+def _shared(first: str, second: str, size: int, boilerplate: Callable[[str], bool]) -> float | None:
     """The share of the shorter text that the other has; None if it has no words of its own."""
     shorter, longer = sorted((_fold(first), _fold(second)), key=len)
     starts = range(max(len(shorter) - size, 0) + 1 if shorter else 0)
     pieces = [shorter[start : start + size] for start in starts[:: len(starts) // _N_PIECES + 1]]
     if any(piece in longer for piece in pieces):
-        own = [piece for piece in pieces if piece not in boilerplate()]
+        own = [piece for piece in pieces if not boilerplate(piece)]
         pieces = own if len(own) > len(pieces) // _N_PIECES else []
     return sum(piece in longer for piece in pieces) / len(pieces) if pieces else None
 

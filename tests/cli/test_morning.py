@@ -136,3 +136,17 @@ def test_a_read_only_archive_shows_its_tracks(monkeypatch):
     expected, saved = records("track --state s --query 強盗 -o -"), Path("s").read_bytes()
     monkeypatch.setattr("os.access", lambda path, _: Path(path).name != "s")
     assert records("track --state s -o -") == expected and Path("s").read_bytes() == saved
+
+
+def test_a_revision_lists_its_versions_and_can_be_split_off():
+    revised = NEWS[19:20].assign(title="【訂正】" + NEWS.title[19])
+    write_table(revised, "revised.csv")
+    assert "--versions" in run("detect revised.csv --state s").stderr
+    listed = run("stories --state s --versions -o versions.csv").stdout
+    assert "1 revised article." in listed and "2*" in listed
+    assert pd.read_csv("versions.csv").title.tolist() == [NEWS.title[19], revised.title[19]]
+    assert "a version's number" in refusal(f"edit --state s --split {NEWS.id[19]} last")
+    assert "article:31" in run(f"edit --state s --split {NEWS.id[19]} 2").stdout
+    titles = [row["title"] for row in records("stories --state s -o -")]
+    assert titles == [*NEWS.title[:30], revised.title[19]]
+    assert run("stories --state s --versions").stdout == "0 revised articles.\n"
