@@ -10,6 +10,7 @@ import re
 import signal
 import sys
 import threading
+import traceback
 import unicodedata
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -65,21 +66,23 @@ def _sure_interruption() -> Iterator[None]:
 
     Inside a kernel numba turns it into SystemError, and the compiler's callbacks swallow it.
     """
-    pressed = threading.Event()
+    pressed, is_over = threading.Event(), False
+    timers: list[threading.Timer] = []
     handler, hooks = signal.getsignal(signal.SIGINT), (sys.unraisablehook, threading.excepthook)
 
     def interrupt(*_: object) -> None:
         pressed.set()
         # joblib's threads can fail as their tasks are cancelled.
         threading.excepthook = lambda _: None
-        raise KeyboardInterrupt
+        if not is_over:
+            raise KeyboardInterrupt
 
     def press_again(unraisable: Any) -> None:
         if not pressed.is_set():
             hooks[0](unraisable)
         elif isinstance(unraisable.exc_value, KeyboardInterrupt):
             again = threading.Timer(0.01, signal.raise_signal, [signal.SIGINT])
-            again.daemon = True
+            timers.append(again)
             again.start()
 
     is_main = threading.current_thread() is threading.main_thread()
@@ -90,11 +93,21 @@ def _sure_interruption() -> Iterator[None]:
     sys.unraisablehook = press_again
     try:
         yield
-    except Exception:
-        if pressed.is_set():
-            raise KeyboardInterrupt from None
-        raise
+    except BaseException as error:
+        is_over = True
+        if not pressed.is_set():
+            raise
+        # What was left half done, such as a ZIP file, would complain when it is freed later.
+        cause: BaseException | None = error
+        while cause is not None:
+            traceback.clear_frames(cause.__traceback__)
+            cause = cause.__context__
+        gc.collect()
+        raise KeyboardInterrupt from None
     finally:
+        is_over = True
+        for timer in timers:
+            timer.join()
         sys.unraisablehook, threading.excepthook = hooks
         signal.signal(signal.SIGINT, handler)
 
@@ -133,6 +146,8 @@ def reader_options(command: Command) -> Command:
     @wraps(command)
     def gather(**options: Any) -> None:
         reader = {name: options.pop(name) for name in _READER_OPTIONS}
+        # cmd and PowerShell 5 hand over the quotation marks of --id-column ''.
+        reader = {name: "" if value == "''" else value for name, value in reader.items()}
         command(reader=reader, **options)
 
     for name, help_ in reversed(_READER_OPTIONS.items()):

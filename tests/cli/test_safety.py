@@ -1,12 +1,15 @@
 """Nothing is destroyed or left behind. Windows and macOS are only simulated."""
 
 import builtins
+import gc
+import io
 import os
 import signal
 import stat
 import subprocess
 import sys
 import time
+import zipfile
 from pathlib import Path
 
 import click
@@ -111,6 +114,13 @@ def press():
     signal.raise_signal(signal.SIGINT)
 
 
+def with_a_zip_file_open():
+    with io.BytesIO() as file:
+        zipped = zipfile.ZipFile(file, "w")
+        zipped.writestr("sheet", "half done")
+        signal.raise_signal(signal.SIGINT)
+
+
 def as_in_a_kernel():
     try:
         press()
@@ -124,14 +134,33 @@ def as_in_a_callback():
         time.sleep(0.01)
 
 
-@pytest.mark.parametrize("work", [press, as_in_a_kernel, as_in_a_callback])
+def as_in_a_callback_just_before_a_failure():
+    type("Swallows", (), {"__del__": lambda _: press()})()
+    raise RuntimeError("no compiled object yet")
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.parametrize(
+    "work",
+    [
+        press,
+        as_in_a_kernel,
+        as_in_a_callback,
+        as_in_a_callback_just_before_a_failure,
+        with_a_zip_file_open,
+    ],
+)
 def test_ctrl_c_always_exits_130(work):
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         result = CliRunner().invoke(PlainGroup(commands={"run": click.command()(work)}), "run")
+        # Neither a late signal nor a late finalizer may speak up.
+        time.sleep(0.05)
     finally:
         signal.signal(signal.SIGINT, before)
     assert (result.exit_code, result.stderr.strip()) == (130, "Interrupted.")
+    del result
+    gc.collect()
 
 
 @posix
