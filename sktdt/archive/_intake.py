@@ -58,6 +58,8 @@ def add_file(
 ) -> Additions:
     """The work of `Archive.add`."""
     known, store = StoredArticles(db), DetectorStore(db)
+    if len(file) < 3 and has_dates(db):
+        file.check_dates(db.column("SELECT date FROM articles ORDER BY article DESC LIMIT 60"))
     n_known, found = len(known), match_articles(file, known)
     # New articles are numbered in the order of the file, as its user counts them.
     articles, fresh = found.articles.copy(), n_known + found.new_rows.argsort().argsort()
@@ -80,7 +82,7 @@ def add_file(
         _store(db, file, articles, batch)
         _read_again(db, store, articles[batch].tolist(), file.frame(batch))
 
-    order = file.order()
+    order = file.order(wild_last=True)
     judged = order[np.isin(order, [*found.new_rows.tolist(), *flashes])]
     if len(judged):
         _check_dates(db, file)

@@ -22,7 +22,7 @@ _IS_CURRENT = """EXISTS (SELECT 1 FROM texts
 
 def keep_versions(db: Connection, file: ArticleFile, found: Matches, articles: np.ndarray) -> None:
     """Record a file's revisions, and what they revise. Call this before the texts are replaced."""
-    rows, order = np.array(list(found.versions), int), file.order()
+    rows, order = np.array(list(found.versions), int), file.order(wild_last=True)
     revised = np.unique(articles[rows]).tolist()
     db.rows(
         """INSERT INTO versions SELECT NULL, article, id, key, date, coalesce(title, headline),

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,8 @@ import pandas as pd
 
 from ._cells import as_id, as_label, as_prose, first_filled
 from ._columns import Roles, keep_apart, matching, no_such_column, prose_columns
+from ._dates import parse_dates
+from ._errors import RowError
 from ._odd_dates import check_wild_dates
 from ._part import Part
 from ._sources import Source, name_of, open_table, split_sources
@@ -29,7 +32,7 @@ class ArticleFile:
     source, text_column, title_column, date_column, id_column, encoding, sheet, year
         As for `read_articles`.
     mend_dates : bool, default=True
-        Give a row whose date must be wrong, such as a lone 1970-01-01, its neighbour's in `dates`.
+        Give a row whose date must be wrong, such as a lone 1970-01-01, another row's in `dates`.
     progress : callable, optional
         Called now and then with the number of rows read since the last call.
 
@@ -85,7 +88,7 @@ class ArticleFile:
             for one in sources:
                 finder = Roles(name_of(one), given, among_others=len(sources) > 1)
                 with open_table(one, finder, encoding, sheet) as table:
-                    self._parts.append(Part(name_of(one), table, finder, year))
+                    self._parts.append(Part(name_of(one), table, finder))
                     self._starts.append(len(self))
                     for row in self._parts[-1].check(table):
                         self._spool.append(row)
@@ -96,10 +99,10 @@ class ArticleFile:
             for part in self._parts:
                 part.warn_of_fallbacks()
             self._join_columns()
-            self.dates = self._join_dates()
+            self.dates = self._join_dates(year)
             on_failure.pop_all()
-        if self.dates is not None:
-            check_wild_dates(self.dates, self.where, mend_dates)
+        self._mend_dates = mend_dates
+        self.check_dates([])
         self.n_characters = sum(part.n_characters for part in self._parts)
         self.is_folder = all(part.is_folder for part in self._parts)
 
@@ -136,14 +139,33 @@ class ArticleFile:
         part, row = self._locate(position)
         return part.where(row)
 
-    def order(self) -> np.ndarray:
+    def check_dates(self, earlier: Sequence[int]) -> None:
+        """Point out wild dates, as opening the file did. One or two rows need others to go by.
+
+        Parameters
+        ----------
+        earlier : list of int
+            The dates of the articles before, in microseconds since 1970.
+        """
+        dates = np.empty(0, "M8[us]") if self.dates is None else self.dates
+        others = np.array(earlier, np.int64).view("M8[us]")
+        self._unplaced = check_wild_dates(dates, self.where, self._mend_dates, others)
+
+    def order(self, wild_last: bool = False) -> np.ndarray:
         """The positions of the rows by date, with ties in input order.
+
+        Parameters
+        ----------
+        wild_last : bool, default=False
+            A row with a wild date and no place in the file's order comes last, to sway no other.
 
         Returns
         -------
         ndarray of int
         """
-        return np.arange(len(self)) if self.dates is None else np.argsort(self.dates, kind="stable")
+        rows = np.arange(len(self))
+        is_last = np.isin(rows, self._unplaced) & wild_last
+        return rows if self.dates is None else np.lexsort([self.dates, is_last])
 
     def rows(self, positions: Iterable[int] | None = None) -> Iterator[Row]:
         """The rows at these positions, or all rows, as they were in the file.
@@ -174,7 +196,9 @@ class ArticleFile:
         ndarray of int
         """
         lengths = np.diff(self._spool.offsets)[positions]
-        cuts = np.flatnonzero(np.diff(np.cumsum(np.maximum(lengths, 2_000)) // (size * 2_000 + 1)))
+        numbers = np.cumsum(np.maximum(lengths, 2_000)) // (size * 2_000 + 1)
+        # A detector sorts each batch by date, which would undo `wild_last`.
+        cuts = np.flatnonzero(np.diff(numbers) | np.diff(np.isin(positions, self._unplaced)))
         return (batch for batch in np.split(positions, cuts + 1) if len(batch))
 
     def frame(self, positions: Sequence[int] | np.ndarray | None = None) -> pd.DataFrame:
@@ -339,12 +363,20 @@ class ArticleFile:
         if not self._header:
             self._header, self.roles = {"text": "text"}, {"text": "text"}
 
-    def _join_dates(self) -> np.ndarray | None:
-        dated = [part.dates for part in self._parts if part.dates is not None]
+    def _join_dates(self, year: int | None) -> np.ndarray | None:
+        dated = [part for part in self._parts if part.date_cells]
         for part in self._parts:
-            if dated and len(part) and part.dates is None:
+            if dated and len(part) and not part.date_cells:
                 raise ValueError(
                     f"{part.name} has no dates, but the other input has. Name its column with "
                     "--date-column, or read them all undated with --date-column=."
                 )
-        return np.concatenate(dated) if dated else None
+        # Each source has its own order of day and month, but New Year may fall between two.
+        columns, dates = [vars(part).pop("date_cells") for part in dated], []
+        try:
+            for cells in [list(chain(*columns))] if year and dated else columns:
+                dates.append(parse_dates(cells, year))
+        except RowError as error:
+            row = sum(map(len, dates)) + error.row
+            raise ValueError(f"{self.where(row)}: {error.problem}") from None
+        return np.concatenate(dates) if dates else None

@@ -11,6 +11,10 @@ _FORMULA_OPENINGS = frozenset("=+-@＝＋－＠")
 _NUMBER = re.compile(r"[+-]?(\d[\d,]*\.?\d*|\.\d+)([eE][+-]?\d+)?%?|-")
 # NewsAPI cuts a body short, and says by how much.
 _CUT_NOTICE = re.compile(r" ?\[\+?\d+ chars\]$")
+# What databases, feeds and news services leave where there is no body.
+_NO_WORDS = re.compile(
+    r"(?:<[^<>]*>|&nbsp;|\s)*+|NULL|null|\\N|None|nan|NaN|#?N/A|ONLY AVAILABLE IN [A-Z ]+ PLANS"
+)
 
 
 def as_label(value: Any) -> Any:
@@ -62,7 +66,8 @@ def first_filled(row: Mapping[str, Any], columns: Sequence[str]) -> str:
     """The first of these columns in which the row has words, or else the first of all."""
     for column in columns:
         value = row.get(column)
-        if not isinstance(value, list | dict) and as_label(value) is not None:
+        is_empty = _NO_WORDS.fullmatch(value) if isinstance(value, str) else is_missing(value)
+        if not is_empty and not isinstance(value, list | dict):
             return column
     return columns[0]
 

@@ -18,11 +18,14 @@ _NAMES = {
         配信日時 発行日 投稿日 投稿日時 日付け datetime published publishedat publisheddate
         publishdate pubdate > datepublished > publicationdate publishedtime datepublish dc:date
         発行年月日 > timestamp createdat > datecreated > datemodified""",
-    "title": "title 見出し タイトル > headline 見出 表題 題名 記事見出し 記事タイトル",
+    "title": """title 見出し タイトル > headline 見出 表題 題名 記事見出し 記事タイトル
+        記事のタイトル""",
     "text": """text 本文 > body content 記事本文 テキスト > articlebody > article 記事 内容
-        > fulltext bodytext maintext contenttext 全文 記事内容 > contenthtml content:encoded""",
+        > fulltext bodytext maintext contenttext 全文 記事内容 記事の本文
+        > contenthtml content:encoded""",
 }
-_DATE_PARTS = ["year 年 西暦 掲載年 発行年", "month 月 掲載月 発行月", "day 日"]
+_DATE_PARTS = ["year|yyyy|西暦年?|年", "month|mm|月", "day|dd|日", "hour|time|時|時刻", "minute|分"]
+_PART_PREFIX = "(pub|publish(ed)?|publication|掲載|発行|配信|公開)?"
 # What stands in for a missing body, the best first.
 _SUMMARIES = (
     "summary description abstract 要約 概要 要旨 抄録 リード リード文 前文 "
@@ -32,7 +35,9 @@ _SUMMARIES = (
 
 def fold(name: object) -> str:
     """A column name without its case, width, spaces and separators."""
-    return re.sub(r"[\s_\ufeff-]", "", unicodedata.normalize("NFKC", str(name)[:200]).casefold())
+    return re.sub(
+        r"[\s_\ufeff-]|:\s*$", "", unicodedata.normalize("NFKC", str(name)[:200]).casefold()
+    )
 
 
 def matching(columns: Sequence[str], name: str) -> list[str]:
@@ -47,7 +52,9 @@ def _usual(role: str, columns: Sequence[Name], taken: Collection[str] = ()) -> l
         usual = set(tier.split()).difference(taken)
         if found := [c for c, name in zip(columns, folded, strict=True) if name in usual]:
             return found
-    return []
+    # Only among schema.org's names is `name` sure to be the article's, and not its author's.
+    is_schema = role == "title" and not {"articlebody", "datepublished"}.isdisjoint(folded)
+    return [column for column in columns if is_schema and column == "name" and "name" not in taken]
 
 
 def find_column(columns: Iterable[Hashable], role: str) -> Hashable | None:
@@ -88,14 +95,16 @@ def _find_column(columns: tuple[Hashable, ...], role: str) -> Hashable | None:
 
 def prose_columns(columns: Iterable[str], roles: Mapping[str, str]) -> list[str]:
     """The columns in which to look for an article's body, in turn."""
-    others = {fold(column): column for column in columns if column not in roles.values()}
-    found = [roles.get("text"), *map(others.get, _SUMMARIES.split()), roles.get("title")]
+    others = [(fold(column), column) for column in columns if column not in roles.values()]
+    summaries = [column for usual in _SUMMARIES.split() for name, column in others if name == usual]
+    found = [roles.get("text"), *summaries, roles.get("title")]
     return [column for column in found if column is not None]
 
 
 def date_parts(columns: Iterable[str]) -> list[str | None]:
-    """The columns of the year, the month and the day, where a date is spread over them."""
-    return [next((c for c in columns if fold(c) in part.split()), None) for part in _DATE_PARTS]
+    """The columns of the year, month, day, hour and minute, where a date is spread over them."""
+    patterns = (re.compile(f"{_PART_PREFIX}({part})") for part in _DATE_PARTS)
+    return [next((c for c in columns if p.fullmatch(fold(c))), None) for p in patterns]
 
 
 def keyed(names: Iterable[str]) -> dict[str, str]:
@@ -145,22 +154,27 @@ class Roles:
     ) -> None:
         self._file, self.given, self._among_others = file, given, among_others
         self._taken = {fold(name) for name in given.values() if name}
+        # Every object of a JSON document is asked about, and most have the same keys.
+        self._score = lru_cache(256)(self._count_roles)
+        self._candidates = lru_cache(256)(self._find_candidates)
 
     def header_score(self, cells: Iterable[object]) -> int:
         """How many roles these cells name, the text counting twice; 0 unless they name prose."""
-        names = [str(cell) for cell in cells]
+        return self._score(tuple(map(str, cells)))
+
+    def _count_roles(self, names: tuple[str, ...]) -> int:
         found = {role: c[0] for role in _NAMES if (c := self._candidates(role, names))}
         return (len(found) + ("text" in found) or 1) if prose_columns(names, found) else 0
 
-    def names_text(self, cells: Iterable[str]) -> bool:
-        """Whether one of these cells names the text itself."""
-        return bool(self._candidates("text", list(cells)))
+    def has(self, role: str, cells: Iterable[str]) -> bool:
+        """Whether one of these cells names a role."""
+        return bool(self._candidates(role, tuple(cells)))
 
     def find(self, columns: Sequence[str]) -> dict[str, str]:
         """The column of each role that has one."""
         found = {}
         for role in _NAMES:
-            candidates = self._candidates(role, columns)
+            candidates = self._candidates(role, tuple(columns))
             # Our own results add a date and a headline to the article's columns.
             if {"probability", "stage"} <= set(columns):
                 candidates = [role] if role in candidates else candidates[:1]
@@ -189,7 +203,7 @@ class Roles:
         advice = f"Choose with --{role}-column" if len(set(candidates)) > 1 else "Rename one"
         return ValueError(f"{self._file}: the {role} could be in column {names}. {advice}.")
 
-    def _candidates(self, role: str, columns: Sequence[str]) -> list[str]:
+    def _find_candidates(self, role: str, columns: Sequence[str]) -> list[str]:
         given = self.given[role]
         names = matching(columns, given) if given else []
         if names or given == "" or (given and not self._among_others):

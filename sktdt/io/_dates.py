@@ -1,15 +1,19 @@
 """Dates as Japanese newsrooms, spreadsheets and feeds write them."""
 
+import calendar
 import re
 import unicodedata
+import warnings
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta, timezone
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from email.utils import parsedate_to_datetime
 from functools import cached_property
-from itertools import pairwise
+from itertools import groupby, pairwise
 from numbers import Real
 from typing import Any
 
 import dateutil.parser
+import dateutil.tz
 import numpy as np
 from numpy.typing import NDArray
 
@@ -30,12 +34,15 @@ _ERAS |= {name[0]: years for name, years in _ERAS.items()}
 _ERAS |= dict(zip("MTSHR", _ERAS.values(), strict=False))
 # CST is American, as feeds define it. A name with several meanings, such as IST, is refused.
 _ZONES = {0: "Z UT UTC GMT", 1: "BST CET", 2: "CEST", 8: "HKT SGT", 9: "JST KST", 10: "AEST"}
-_ZONES |= {11: "AEDT", -4: "EDT", -5: "EST CDT", -6: "CST MDT", -7: "MST PDT", -8: "PST"}
+_ZONES |= {11: "AEDT", -4: "EDT", -5: "EST CDT", -6: "CST MDT", -7: "MST PDT"}
+_ZONES |= {3: "MSK", 12: "NZST", 13: "NZDT", -8: "PST AKDT", -9: "AKST", -10: "HST"}
+_REGIONS = {"ET": "New_York", "CT": "Chicago", "MT": "Denver", "PT": "Los_Angeles"}
 _KANJI_DIGITS = str.maketrans("〇一二三四五六七八九元‐−–ー", "01234567891----")
 # Stands in until the year is known. It has a 29 February.
 _NO_YEAR = 400
 
-# After ISO 8601 the commonest form, and so worth a short cut.
+# After ISO 8601 the commonest forms, and so worth short cuts.
+_FEED_FORM = re.compile(r"\w{3}, \d\d? \w{3} \d{4} \d\d:\d\d:\d\d (GMT|\+\d{4})")
 _SPREADSHEET_FORM = re.compile(
     r"(\d{4})/(\d\d?)/(\d\d?)(?: ([01]?\d|2[0-3]):(\d\d)(?::([0-5]\d))?)?"
 )
@@ -57,16 +64,23 @@ _REWRITES = [
     for pattern, replacement in [
         (r"^[(\[【]([^\[\]]*)[)\]】]$", r"\1"),
         (rf"^'|^(?:{_LABEL}日?時?|(?:PUBLISHED|UPDATED|POSTED)(?: ON)?) ?:?", ""),
-        (r"^(.*) · (.*)$", r"\2 \1"),  # Twitter puts the time first.
+        (r"^(\w* ?\d\d?:\d\d ?\w*) [·-] (.*)$", r"\2 \1"),  # Twitter puts the time first.
+        (r"^\w+(?:新聞|通信|日報) |\bPOSTED AT\b", ""),
         (r"(?:GMT|UTC) ?(?=[+-])", ""),  # dateutil would reverse the sign, as POSIX does.
         (r"(:\d\d ?[+-]\d\d:?\d\d)(?: ?\(.*\)| [A-Z]+$)", r"\1"),  # The offset says it all.
         (r"\b([AP])\.M\.", r"\1M"),
         (r"\(?日本(?:時間|標準時)\)?", " JST"),
-        (r"\([^()]*\)(?=年? ?\w{1,2} ?月)", ""),  # the year in the other calendar
+        (
+            r"\([^()]*\)(?=年? ?\w{1,2} ?月|/\d)|(?<=日) ?\(\w+年\)",
+            "",
+        ),  # the year in the other calendar
         (r"[(\[](?:[^\dA-Z()]*|[^()]*更新[^()]*)[)\]]", " "),
         (r"[月火水木金土日]曜日?|(?<=日 )[月火水木金土日]\b", " "),
         (r"\(?\b(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*\b[.,)]*", " "),
-        (r"(?:東京|大阪|西部|中部)?[朝夕]刊(?: ?\d+(?:面|頁|ページ))?|付け?|頃|ごろ", " "),
+        (
+            r"(?:東京|大阪|西部|中部)?[朝夕]刊(?: ?\d+(?:面|頁|ページ)|[ ・]\D+$)?|付け?|頃|ごろ",
+            " ",
+        ),
         ("正午", " 12:00"),
         (rf"^(.*?\d[:時].*?){_LABEL}.*", r"\1"),  # A later date is that of an update.
         (rf"{_LABEL}(?: ?(?=\D{{0,2}}\d\d?[:時])|.*)", " "),
@@ -174,12 +188,17 @@ class _Parser:
                     pass
             if match := _SPREADSHEET_FORM.fullmatch(value):
                 return datetime(*map(int, match.groups("0")))  # type: ignore[arg-type]
+            if _FEED_FORM.fullmatch(value):
+                return parsedate_to_datetime(value)
             moment = self._from_text(value)
             if moment.year != _NO_YEAR:
                 return moment
             if self._year is None:
                 raise _Refused(f"cannot read the date {value!r}, which has no year. Give --year.")
-            return moment.replace(year=self._year + (moment.month < self._first_month))
+            year = self._year + (moment.month < self._first_month)
+            if (moment.month, moment.day) == (2, 29) and not calendar.isleap(year):
+                raise _Refused(f"{year} has no {value!r}. Check --year.")
+            return moment.replace(year=year)
         if isinstance(value, np.datetime64):
             value = value.astype("datetime64[us]").item()
         if is_missing(value):
@@ -213,8 +232,8 @@ class _Parser:
         raise ValueError
 
     @cached_property
-    def _texts(self) -> set[str]:
-        return {value for value in self._column if isinstance(value, str) and len(value) <= 100}
+    def _texts(self) -> list[str]:
+        return list({v: None for v in self._column if isinstance(v, str) and len(v) <= 100})
 
     @cached_property
     def _day_places(self) -> set[int]:
@@ -224,13 +243,22 @@ class _Parser:
 
     @cached_property
     def _first_month(self) -> int:
-        """January, unless the dates with no year skip from early spring to late autumn."""
-        months = set()
+        """January, unless the dates with no year run over New Year."""
+        months = []
         for text in self._texts:
             with suppress(ValueError, OverflowError, _Refused):
                 if (moment := self._from_text(text)).year == _NO_YEAR:
-                    months.add(moment.month)
-        return next((late for early, late in pairwise(sorted(months)) if late - early >= 8), 1)
+                    months.append(moment.month)
+        # Sorted rows tell by their order, and others only by skipping from spring to late autumn.
+        runs = [month for month, _ in groupby(months)]
+        first = next((late for early, late in pairwise(sorted(runs)) if late - early >= 8), 1)
+        for order in (runs, runs[::-1]) if len(runs) == len(set(runs)) > 2 else ():
+            steps = [(month - order[0]) % 12 for month in order]
+            if steps == sorted(steps) and (len(runs) > 3 or order == sorted(order)):
+                first = order[0]
+        if first > min(runs):
+            warnings.warn(f"The dates before month {first} are put in the next year.", stacklevel=2)
+        return first
 
 
 def _tidy(text: str) -> str:
@@ -250,7 +278,7 @@ def _from_number(number: float) -> datetime:
         return _EXCEL_EPOCH + timedelta(seconds=round(number * 86_400))
     if re.fullmatch(r"(18|19|20)\d{6}(\d{4}|\d{6})?", digits := f"{number:.0f}"):
         return datetime.fromisoformat(f"{digits[:8]}T{digits[8:] or '00'}")
-    for per_second in (1, 1_000):
+    for per_second in (1, 10**3, 10**6, 10**9):
         if 1e8 <= number / per_second < 1e10:
             return datetime.fromtimestamp(number / per_second, UTC)
     raise ValueError
@@ -288,9 +316,11 @@ def _from_western(text: str, dayfirst: bool = False) -> datetime:
     return moment
 
 
-def _offset(zone: str | None, seconds: int | None) -> int | None:
+def _offset(zone: str | None, seconds: int | None) -> int | tzinfo | None:
     if zone is None or seconds is not None:
         return seconds
+    if zone in _REGIONS:
+        return dateutil.tz.gettz(f"America/{_REGIONS[zone]}")
     for hours, names in _ZONES.items():
         if zone in names.split():
             return hours * 3_600

@@ -54,5 +54,5 @@ def decoded(file: IO[bytes], name: str, encoding: str | None) -> Iterator[io.Tex
                 line += piece.count("\n")
         raise ValueError(
             f"{name}, line {line}: not valid {encoding.removesuffix('-sig')}. The file is damaged "
-            "or in another encoding; save it as UTF-8 or set --encoding."
+            "or in another encoding; save it as UTF-8 or set --encoding, such as cp932."
         ) from None

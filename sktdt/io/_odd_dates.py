@@ -9,7 +9,8 @@ import numpy as np
 from ._dates import parse_dates
 
 _LEAST_REACH, _MOST_REACH = np.timedelta64(180, "D"), np.timedelta64(20 * 365, "D")
-_FEWEST_WITNESSES = 10
+# Fewer rows than this may be in order by chance.
+_FEWEST_IN_ORDER = 5
 
 
 def stand_in_date(dates: Sequence[str | None], where: Callable[[int], object]) -> str | None:
@@ -29,29 +30,37 @@ def stand_in_date(dates: Sequence[str | None], where: Callable[[int], object]) -
     return earliest if is_dated else None
 
 
-def check_wild_dates(dates: np.ndarray, where: Callable[[int], str], mend: bool) -> None:
-    """Point out the few dates far from the rest. If `mend`, replace those that must be wrong."""
-    if len(dates) < 3:
-        return
-    few = max(1, len(dates) // 20)
-    low, high = np.sort(dates)[[few, -1 - few]]
+def check_wild_dates(
+    dates: np.ndarray, where: Callable[[int], str], mend: bool, earlier: np.ndarray
+) -> np.ndarray:
+    """Point out the few dates far from the rest, and from `earlier` ones if the rest are too few.
+
+    If `mend`, replace those that must be wrong. Returns the rows whose turn is unknown.
+    """
+    known = np.sort(np.append(earlier, dates) if len(dates) < 3 else dates)
+    if len(known) < 3:
+        return np.empty(0, int)
+    low, high = known[[few := max(len(known) // 20, 1), -1 - few]]
     reach = min(max(high - low, _LEAST_REACH), _MOST_REACH)
     is_wild = (dates < low - reach) | (dates > high + reach)
     wild, tame = np.flatnonzero(is_wild), np.flatnonzero(~is_wild)
     if not len(wild):
-        return
+        return wild
     days = dates[wild].astype("datetime64[D]")
-    # Zero in Unix time or Excel; the future; a break in the middle of a roughly sorted file.
+    # Zero in Unix time or Excel, or the future.
     is_wrong = (days <= np.datetime64("1970-01-01")) | (days > np.datetime64("today") + 1)
-    mend &= len(tame) >= _FEWEST_WITNESSES
-    if mend and abs(np.corrcoef(tame, np.argsort(dates[tame], kind="stable"))[0, 1]) > 0.9:
+    stand_ins, is_unplaced = np.full(len(wild), high), np.ones(len(wild), bool)
+    ranks = np.argsort(dates[tame], kind="stable")
+    if len(tame) >= _FEWEST_IN_ORDER and abs(trend := np.corrcoef(tame, ranks)[0, 1]) > 0.9:
         is_wrong |= (wild > tame[0]) & (wild < tame[-1])
-    wrong = wild[is_wrong & mend]
-    dates[wrong] = dates[tame[np.maximum(np.searchsorted(tame, wrong) - 1, 0)]]
-    others = f", as are {len(wild) - 1:,} more" * (len(wild) > 1)
-    rows = "It is" if len(wild) == 1 else f"{len(wrong):,} of them are"
+        stand_ins = dates[tame[np.maximum(np.searchsorted(tame, wild) - 1, 0)]]
+        is_unplaced = ~is_wrong & ((wild < tame[0]) != (trend > 0))
+    dates[wild[is_wrong & mend]] = stand_ins[is_wrong & mend]
+    n_mended, others = np.sum(is_wrong & mend), f", as are {len(wild) - 1:,} more" * (len(wild) > 1)
+    rows = "It is" if len(wild) == 1 else f"{n_mended:,} of them are"
     warnings.warn(
         f"{where(wild[0])}: the date {days[0]} is far from all the others{others}. "
-        + (f"{rows} judged by a neighbouring row's date." if len(wrong) else "Is it a mistake?"),
+        + (f"{rows} judged by another row's date." if n_mended else "Is it a mistake?"),
         stacklevel=3,
     )
+    return wild[is_unplaced]

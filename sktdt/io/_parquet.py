@@ -42,7 +42,8 @@ def _unpacked_sizes(file: IO[bytes], metadata: pq.FileMetaData) -> Iterator[int]
         for chunk in map(metadata.row_group(number).column, range(metadata.num_columns)):
             yield 4 * chunk.num_values
             size, path = chunk.total_uncompressed_size, [chunk.path_in_schema]
-            if chunk.physical_type != "BYTE_ARRAY" or size > _LARGEST_DICTIONARY_CHUNK:
+            is_coded = chunk.physical_type == "BYTE_ARRAY" and chunk.has_dictionary_page
+            if not is_coded or size > _LARGEST_DICTIONARY_CHUNK:
                 yield size
                 continue
             coded = pq.ParquetFile(file, metadata=metadata, read_dictionary=path)

@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
-
 from .._validation import is_missing
 from . import _limits
 from ._cells import as_id, as_label, first_filled
@@ -22,15 +20,15 @@ from ._table import Row, Table
 class Part:
     """What is known of a source once `check` has gone through it."""
 
-    def __init__(self, name: str, table: Table, finder: Roles, year: int | None) -> None:
+    def __init__(self, name: str, table: Table, finder: Roles) -> None:
         self.name, self.is_folder, self._unit = name, table.unit == "file", table.unit
         self.header, self.arrow_types = dict(table.header), table.arrow_types
         self.roles: dict[str, str] = {}
         # The columns that go by another name among the rows of all the sources.
         self.renamed: dict[str, str] = {}
-        self.dates: np.ndarray | None = None
+        self.date_cells: list[Any] = []
         self.n_characters = 0
-        self._finder, self._year, self._numbers = finder, year, array("q")
+        self._finder, self._numbers = finder, array("q")
         self._date_parts: list[Any] = []
         self._prose: list[str] = []
 
@@ -42,7 +40,7 @@ class Part:
         return f"{self.name}, {self._unit} {self._numbers[position]}"
 
     def check(self, table: Table) -> Iterator[Row]:
-        """Pass on the table's rows, each once it is checked, and then read their dates."""
+        """Pass on the table's rows, each once it is checked, and keep their `date_cells`."""
         if self.header:
             self._find_roles()
         dates: list[Any] = []
@@ -64,7 +62,7 @@ class Part:
             yield row
         if "text" not in self.roles and self._finder.given["text"] is None:
             self._refuse_unnamed_body(opening)
-        self._read_dates(dates, opening[0] if opening else {})
+        self._keep_dates(dates, opening[0] if opening else {})
         del bodies[self.roles.get("text", "")]
         self._fallbacks = bodies
 
@@ -80,20 +78,22 @@ class Part:
             if found[role] != column:
                 raise self._finder.ambiguous(role, [column, found[role]])
         self.roles, self._prose = found, prose_columns(self.header, found)
-        if self._finder.given["date"] != "" and (parts := date_parts(self.header))[0]:
+        if self._finder.given["date"] != "" and any((parts := date_parts(self.header))[:2]):
             self._date_parts = parts
 
     def _date_cell(self, row: Row) -> Any:
-        """The row's date, put together if its year, or its year and month, stand apart."""
+        """The row's date, put together if its parts stand in several columns."""
         date = row.get(self.roles.get("date"))  # type: ignore[arg-type]
         if not self._date_parts:
             return date
-        year, month, day = (as_id(row.get(part)).rstrip("年月日") for part in self._date_parts)
-        rest = as_id(date) or day
-        if year and month and re.fullmatch(r"\d\d?日?", rest):
-            return f"{year}/{month}/{rest}"
+        cells = (as_id(row.get(part)).rstrip("年月日時分") for part in self._date_parts)
+        year, month, day, hour, minute = cells
+        rest, year = as_id(date) or day, year and f"{year}/"
+        if month and re.fullmatch(r"\d\d?日?\W?\D{0,3}", rest):
+            time = re.match(r"\d\d?:\d\d?", f"{hour}:{minute or 0}")
+            return f"{year}{month}/{rest} {time[0] if time else ''}".strip()
         is_yearless = re.match(r"\d\d?[月/]\d\d?(?![\d/])", rest)
-        return f"{year}/{rest}" if year and is_yearless else date
+        return year + rest if year and is_yearless else date
 
     def _refuse_unnamed_body(self, rows: list[Row]) -> None:
         """Headlines must not stand in for a body that is there under a name we do not know."""
@@ -123,12 +123,9 @@ class Part:
             )
         return body
 
-    def _read_dates(self, dates: list[Any], first: Row) -> None:
+    def _keep_dates(self, dates: list[Any], first: Row) -> None:
         if any(as_label(date) is not None for date in dates):
-            try:
-                self.dates = parse_dates(dates, self._year)
-            except RowError as error:
-                raise ValueError(f"{self.where(error.row)}: {error.problem}") from None
+            self.date_cells = dates
         elif dates and self.roles.pop("date", None) is not None:
             self._warn("the date column is empty, so it is ignored.")
         elif self._finder.given["date"] is None:

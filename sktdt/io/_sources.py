@@ -14,9 +14,10 @@ from typing import IO, Any, TypeAlias
 from . import _limits
 from ._columns import Roles, keyed
 from ._decoding import decoded
-from ._documents import read_feed, read_json, read_json_lines
-from ._folders import read_folder
+from ._feeds import read_feed
+from ._folders import read_folder, read_text_file
 from ._grids import read_delimited, read_workbook
+from ._json import read_json, read_json_lines
 from ._table import Table
 
 # A path, a binary file, a frame of any library, or a list of dicts or texts.
@@ -92,15 +93,18 @@ def _read_text(text: io.TextIOWrapper, name: str, roles: Roles, has_mark: bool) 
     # Up to the end of that line, and a little beyond.
     opening = (opening + text.readline(_limits.MAX_LINE_CHARACTERS) + text.read(1_000)).lstrip()
     text.seek(0)
-    if not opening:
+    is_lines = name.lower().endswith((".jsonl", ".ndjson"))
+    if not opening and not is_lines:
         raise ValueError(f"{name} is empty. Did the export fail?")
-    is_xml = re.match(r"<(\?xml|!--|!doctype|html|rss|feed|rdf:)", opening, re.IGNORECASE)
-    is_named_json = name.lower().endswith((".json", ".jsonl", ".ndjson"))
-    if not is_xml and not is_named_json and not re.match(r'\{\s*["\'}]|\[\s*[{"\]]', opening):
+    is_xml = re.match(r"<(\?xml|!--|!doctype|html|rss|(\w+:)?feed|rdf:)", opening, re.IGNORECASE)
+    if name.lower().endswith(".txt") and (table := read_text_file(text, name, roles)):
+        return table
+    is_json = is_lines or name.lower().endswith(".json")
+    if not is_xml and not is_json and not re.match(r'\{\s*["\'}]|\[\s*[{"\]]', opening):
         # Our own CSV files open with the byte order mark.
         return read_delimited(_lines(text, name), name, roles, guarded=has_mark)
-    if re.match(r'(\{[^\r\n]*\}|"[^\r\n]*")[ \t]*[\r\n]\s*\S', opening):
-        return Table(read_json_lines(_lines(text, name), name), "line")
+    if not opening or re.match(r'(\{[^\r\n]*\}|"[^\r\n]*")[ \t]*[\r\n]\s*\S', opening):
+        return Table(read_json_lines(_lines(text, name), name, roles), "line")
     _limits.check_document_size(name, os.fstat(text.fileno()).st_size)
     if is_xml:
         return read_feed(text.read(), name)

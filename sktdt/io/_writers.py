@@ -6,6 +6,7 @@ import json
 import math
 import os
 import sys
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -197,7 +198,9 @@ def _write_workbook(rows: OutputRows, file: IO[bytes]) -> None:
     import xlsxwriter
     from xlsxwriter.exceptions import FileCreateError
 
-    book = xlsxwriter.Workbook(file, {"constant_memory": True, "use_zip64": True})
+    scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+    options = {"constant_memory": True, "use_zip64": True, "tmpdir": scratch.name}
+    book = xlsxwriter.Workbook(file, options)
     sheet = book.add_worksheet()
     sheet.freeze_panes(1, 0)
     sheet.set_column(0, len(rows.header), 18)
@@ -226,7 +229,7 @@ def _write_workbook(rows: OutputRows, file: IO[bytes]) -> None:
                 sheet.write_string(number, column, text)
 
     try:
-        with book:
+        with scratch, book:
             write(0, rows.header)
             for number, row in enumerate(rows.iterate(), 1):
                 if number == _SHEET_ROWS:

@@ -74,7 +74,7 @@ def match_articles(file: ArticleFile, known: KnownArticles) -> Matches:
     -------
     Matches
     """
-    digests, order = row_digests(file), file.order()
+    digests, order = row_digests(file), file.order(wild_last=True)
     shared = _in_several_rows(digests)
     holders = known.holders(np.unique(digests[digests != 0]))
     is_contested = np.isin(digests, np.append(shared, np.fromiter(holders, np.int64)))

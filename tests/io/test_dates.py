@@ -145,9 +145,32 @@ def test_no_date_is_guessed(value, message):
         parse_dates([value])
 
 
+@pytest.mark.filterwarnings("ignore:.*next year")
 def test_dates_with_no_year_run_over_new_year():
     def days(*values):
         return parse_dates(values, year=2023).astype("datetime64[D]").astype(str).tolist()
 
     assert days("2月29日", "12月31日", "2020/1/1") == ["2024-02-29", "2023-12-31", "2020-01-01"]
     assert days("1月5日", "6月1日", "12月31日") == ["2023-01-05", "2023-06-01", "2023-12-31"]
+    for months, years in [
+        ([10, 11, 12, 1, 2, 3], [2023] * 3 + [2024] * 3),
+        ([4, 7, 10, 1], [2023] * 3 + [2024]),
+        ([1, 2, 10], [2023] * 3),
+        ([3, 1, 2], [2023] * 3),
+    ]:
+        for step in (1, -1):
+            found = days(*(f"{month}月1日" for month in months[::step]))
+            assert [int(day[:4]) for day in found] == years[::step]
+    with pytest.raises(ValueError, match="2023 has no '2/29'"):
+        days("2/29")
+
+
+@pytest.mark.parametrize(
+    "value",
+    ["May 2, 2024 at 6:52 a.m. ET", "2024-05-02 03:52 PT", "7:52 PM - 2 May 2024",
+     "19:52 - 2024年5月2日", "2024年5月2日（令和6年） 19:52", "2024(R6)/5/2 19:52",
+     "北嶺新聞 2024/5/2 19:52（最終更新 5/2 20:00）", "2024.05.02 Thu posted at 19:52 JST",
+     "Thu, 02 May 2024 10:52:00 GMT", "Thu, 02 May 2024 10:52:00 -0000", 1714647120 * 10**9],
+)  # fmt: skip
+def test_dates_of_wires_and_social_media(value):
+    assert parse_dates([value])[0] == np.datetime64("2024-05-02T19:52")

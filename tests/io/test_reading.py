@@ -154,7 +154,7 @@ def test_file_names_give_dates(tmp_path):
         ('id,text\n1,"a\nb"\n2,"c\n3,d\n', r"row 3 \(line 4\): a cell opens with a quotation"),
         ('{"text": "a"}\n\n{"text": "b\n', "line 3: not valid JSON"),
         ('{"text": "a"}\n{"text": null}\n', "line 2: the text is missing"),
-        ('{"text": "a"}\n{"text": ["b"]}\n', "line 2: the text must be a string"),
+        ('{"text": "a"}\n{"text": [{"p": "b"}]}\n', "line 2: the text must be a string"),
         ('{"text": "a"}\n[1]\n', "line 2: expected an object"),
         ('[{"text": "a"},\n{"text" "b"}]', "line 2: not valid JSON"),
         ('{"text": ' + "[" * 100_000, "nested too deeply"),

@@ -61,6 +61,29 @@ SOURCES = {
     "nested": {"channel": {"title": "北嶺", "item": named("guid", "pubDate", "title", "summary")}},
     "pages": [{"articles": [row], "menu": [{"title": "社会"}]} for row in PLAIN],
     "by id": {row["id"]: row for row in PLAIN},
+    "captions": RSS.format("UTF-8").replace(
+        "<pubDate>",
+        '<media:description xmlns:media="http://search.yahoo.com/mrss/">写真</media:description>'
+        "<pubDate>",
+    ),
+    "a graph of other things too": {
+        "@graph": [
+            {"@type": "Organization", "name": "北嶺日報", "description": "地方紙"},
+            *(
+                row | {"@type": "NewsArticle", "publisher": {"description": "地方紙"}}
+                for row in named("@id", "datePublished", "name", "description")
+            ),
+            {"@type": "WebPage", "name": "一面", "description": "きょうの記事"},
+        ]
+    },
+    "a wrapper with words of its own": {"title": "北嶺", "content": "一覧", "articles": PLAIN},
+    "sections": [{"title": "社会", "list": PLAIN[:1]}, {"title": "地域", "list": PLAIN[1:]}],
+    "related articles": [row | {"related_news": [{"title": "前回"}]} for row in PLAIN],
+    "pandas' split": {"columns": list(EXPECTED), "data": [list(row.values()) for row in PLAIN]},
+    "pages as lines": "".join(json.dumps({"articles": [r]}, default=str) + "\n" for r in PLAIN),
+    "wordpress": [row | {"title": {"rendered": row["title"]}} for row in PLAIN],
+    "scrapy": [{key: [str(value)] for key, value in row.items()} for row in PLAIN],
+    "mongodb": [row | {"date": {"$date": row["date"]}} for row in PLAIN],
     "newsapi": {"articles": [row | {"text": row["text"] + " [+812 chars]"} for row in PLAIN]},
 }
 
@@ -76,6 +99,69 @@ def test_feeds_and_their_json(name, tmp_path):
         assert (
             read_articles(tmp_path / f"out.{extension}")[list(EXPECTED)].to_dict("list") == EXPECTED
         )
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda rows: dict(zip("xyz", rows, strict=True)),
+        lambda rows: {"月曜": rows[:1], "火曜": rows[1:]},
+        lambda rows: {"月曜": rows[:2], "速報": rows[2:]},
+        lambda rows: {"links": rows},
+        lambda rows: {"title": "北嶺", "categories": [{"name": "社会", "latest": rows}]},
+        lambda rows: [row | {"categories": [{"title": "社会"}], "news": []} for row in rows],
+    ],
+)
+def test_no_article_is_left_out_for_lacking_a_body(wrap):
+    rows = [{"title": "橋", "body": "開通した。"}, {"title": "雪", "summary": "積もった。"}]
+    rows.append({"title": "台風"})
+    for order in (rows, rows[::-1]):
+        assert read(json.dumps(wrap(order))).title.tolist() == [row["title"] for row in order]
+
+
+@pytest.mark.parametrize("nothing", ["<img src=a.jpg>", "<p>&nbsp;</p>", "NULL", "\\N", "nan"])
+def test_a_body_with_no_words_falls_back(nothing):
+    with pytest.warns(UserWarning, match="1 of 2 articles have no body; using 'summary'"):
+        frame = read(f"summary,text\n要約,{nothing}\n要約,<p>本文</p>\n")
+    assert frame.text.tolist() == ["要約", "<p>本文</p>"]
+
+
+def test_sources_may_spell_their_summaries_differently():
+    sources = [[{"title": "橋", "summary": "開通"}], [{"title": "雪", "Summary": "積雪"}]]
+    assert read_articles(sources).text.tolist() == ["開通", "積雪"]
+
+
+def test_text_files_given_by_name(tmp_path):
+    files = {
+        "livedoor": "http://example.jp/1/\n平成24年3月1日\n橋\n開通した。\n",
+        "headlines": "橋が開通\r\n\r\n雪、3,000戸が停電\r\n",
+        "table": "日時,原稿\n2024/5/1,橋\n",
+        "prose": "橋が開通\n新しい橋が開通した。\n",
+    }
+    for name, text in files.items():
+        (tmp_path / f"{name}.txt").write_bytes(text.encode())
+    (row,) = read_articles(tmp_path / "livedoor.txt").itertuples()
+    assert (row.date, row.title, row.text) == (datetime(2012, 3, 1), "橋", "開通した。\n")
+    assert read_articles(tmp_path / "headlines.txt").text.tolist() == [
+        "橋が開通",
+        "雪、3,000戸が停電",
+    ]
+    for name in ("table", "prose"):
+        with pytest.raises(ValueError, match="no text column"):
+            read_articles(tmp_path / f"{name}.txt")
+
+
+@pytest.mark.parametrize("extension", ["csv", "tsv", "xlsx", "json", "jsonl", "parquet"])
+def test_a_day_without_news_reads_back(extension, tmp_path):
+    write_table(pd.DataFrame(columns=["date", "text"]), tmp_path / f"out.{extension}")
+    assert read_articles(tmp_path / f"out.{extension}").empty
+
+
+@pytest.mark.parametrize("coding", ["DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY", "PLAIN"])
+def test_parquet_without_a_dictionary(coding):
+    table = pa.table({"text": ["橋", "雪"]})
+    pq.write_table(table, data := io.BytesIO(), use_dictionary=False, column_encoding=coding)
+    assert read(data.getvalue()).text.tolist() == ["橋", "雪"]
 
 
 def test_a_feed_reads_no_other_file(tmp_path):
@@ -114,6 +200,8 @@ def test_headlines_alone():
         "year,month,date,text\n2024,5,15,a",
         "Year,Month,Day,text\n2024.0,May,15.0,a",
         "年,月,日,本文\n令和6年,5月,15日,a",
+        "pub_year,pub_month,pub_day,text\n2024,5,15(水),a",
+        "yyyy,mm,dd,time,text\n2024,05,15,,a",
         "年,日付,本文\n2024,5月15日(水),a",
         "year,month,date,text\n2023,4,2024/5/15,a",
     ],
@@ -121,6 +209,19 @@ def test_headlines_alone():
 def test_a_date_in_several_columns(data):
     assert read(data).date[0] == datetime(2024, 5, 15)
     assert "date" not in read(data, date_column="")
+
+
+def test_a_time_in_columns_of_its_own():
+    for data in ["年,月,日,時,分,本文\n2024,5,15,9,5,a", "月,日,時刻,本文\n5,15,9:05,a"]:
+        assert read(data, year=2024).date[0] == datetime(2024, 5, 15, 9, 5)
+
+
+def test_new_year_may_fall_between_two_files():
+    files = [[{"date": date, "text": "a"}] for date in ("12/31", "1/1", "2/30")]
+    with pytest.warns(UserWarning, match="next year"):
+        assert read_articles(files[:2], year=2023).date.dt.year.tolist() == [2023, 2024]
+        with pytest.raises(ValueError, match="row 0: cannot read the date '2/30'"):
+            read_articles(files, year=2023)
 
 
 @pytest.mark.parametrize("wild", ["1970-01-01", "2023-05-04", "2204-05-04"])
