@@ -1,36 +1,18 @@
 """Which rows of a file are new articles, which were seen before, and which revise those."""
 
-import re
 from collections import Counter, defaultdict
-from collections.abc import Callable
-from functools import lru_cache, partial
-from typing import NamedTuple, Protocol
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from ..io import ArticleFile, as_id
-from ._digests import KEY, address_column, in_any_encoding, row_digests
+from ..io import ArticleFile
+from ._digests import in_any_encoding, row_digests
+from ._editions import Editions, KnownArticles
 from ._revisions import Edition, IdKind, Sameness, compare, supersedes
 
 # Where ids start again in each export, a revision is sought among this many latest holders.
 _MOST_COMPARED = 3
-_NEIGHBOURS = (-2, -1, 1, 2)
-_COUNTER = re.compile(r"(\D*)(\d{1,9})")
-# A file may be some rows of an export of this many.
-_USUAL_EXPORT = 1000
-_LARGEST_SERIAL, _SHORTEST_NAME = 99_999, 6
-
-
-class KnownArticles(Protocol):
-    """The articles seen so far, numbered from 0."""
-
-    def __len__(self) -> int: ...
-
-    def holders(self, digests: np.ndarray) -> dict[int, list[int]]:
-        """For those of the digests that are known, their articles, oldest first."""
-
-    def edition(self, article: int) -> Edition | None:
-        """An article as it stands, or None if it was deleted."""
 
 
 class Matches(NamedTuple):
@@ -78,7 +60,7 @@ def match_articles(file: ArticleFile, known: KnownArticles) -> Matches:
     shared = _in_several_rows(digests)
     holders = known.holders(np.unique(digests[digests != 0]))
     is_contested = np.isin(digests, np.append(shared, np.fromiter(holders, np.int64)))
-    editions = _Editions(file, digests, known)
+    editions = Editions(file, digests, known)
     contested = order[is_contested.sum(axis=1)[order] > 0].tolist()
     found = _Pass(editions, holders).over(contested)
     if found.doubts_counters or found.doubts_names:
@@ -105,57 +87,12 @@ def _in_several_rows(digests: np.ndarray) -> np.ndarray:
     return distinct[1:][distinct[1:] == distinct[:-1]]
 
 
-def _is_version(one: Edition, other: Edition) -> bool:
-    return one.key == other.key and bool(compare(one, other, list, IdKind.ROW_NUMBER))
-
-
-class _Editions:
-    """Known articles by their numbers, and after them the file's rows."""
-
-    def __init__(self, file: ArticleFile, digests: np.ndarray, known: KnownArticles) -> None:
-        self.digests, self.n_known = digests, len(known)
-        self._file, self._known, self._address = file, known, address_column(file)
-        self.get: Callable[[int], Edition | None] = lru_cache(1024)(self._read)
-
-    def beside(self, *numbers: int) -> list[Edition]:
-        """Their neighbours, less those that may be versions of them."""
-        own = [edition for number in numbers if (edition := self.get(number))]
-        others = {number + step for number in numbers for step in _NEIGHBOURS} - set(numbers)
-        return [
-            other
-            for other in map(self.get, sorted(others))
-            if other and not any(_is_version(e, other) for e in own)
-        ]
-
-    def id_kinds(self, row: int) -> tuple[IdKind, IdKind]:
-        """What a row's id looks like, and what its address does."""
-        (id_,), (cells,) = self._file.given_ids([row]), self._file.rows([row])
-        return self._kind(id_ or ""), self._kind(as_id(cells.get(self._address or "")))
-
-    def _kind(self, id_: str) -> IdKind:
-        count = int(found[2]) if (found := _COUNTER.fullmatch(id_)) else np.inf
-        if found and len(found[1]) <= 8 and count <= max(len(self._file), _USUAL_EXPORT):
-            return IdKind.ROW_NUMBER
-        is_short = count <= _LARGEST_SERIAL or len(id_) < _SHORTEST_NAME
-        return IdKind.SERIAL if is_short else IdKind.NAME
-
-    def _read(self, number: int) -> Edition | None:
-        if not 0 <= number < self.n_known + len(self._file):
-            return None
-        if number < self.n_known:
-            return self._known.edition(number)
-        row, dates = number - self.n_known, self._file.dates
-        date = None if dates is None else int(dates[row].astype(np.int64))
-        (title,), (text,) = self._file.prose(list(self._file.rows([row])))
-        return Edition(title, text, date, int(self.digests[row, KEY]))
-
-
 class _Pass:
     """Matches rows in turn. Under a kind of id that is doubted, a revision must be sure."""
 
     def __init__(
         self,
-        editions: _Editions,
+        editions: Editions,
         holders: dict[int, list[int]],
         doubt_counters: bool = False,
         doubt_names: bool = False,
@@ -203,6 +140,8 @@ class _Pass:
         if repeated := self._holding(cells):
             self._n_unchanged += bool(key or address)
             return repeated[-1]
+        # An address that many articles have had is a site's front page.
+        address *= len(self._holders[address]) < _MOST_COMPARED
         by_id, by_address = self._holding(key, written), self._holding(address)
         twins = [twin for twin in self._holding(content) if self._fit(twin, own)]
         twins += self._holding(exact)
@@ -240,7 +179,7 @@ class _Pass:
         for namesakes, kind in zip((by_id, by_address), kinds, strict=True):
             if not namesakes:
                 continue
-            # What many articles have had is no name, but a heading or a site's front page.
+            # An id that many articles have had names none of them.
             if kind == IdKind.NAME and len(namesakes) >= _MOST_COMPARED:
                 kind = IdKind.ROW_NUMBER
             verdict, article = max((self._compare(n, row, kind), n) for n in namesakes)

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 from enum import Enum, IntEnum
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 _MINUTE = 60 * 10**6
@@ -192,11 +192,13 @@ def _shared(first: str, second: str, size: int, boilerplate: Callable[[str], boo
     shorter, longer = sorted((_fold(first), _fold(second)), key=len)
     starts = range(max(len(shorter) - size, 0) + 1 if shorter else 0)
     pieces = [shorter[start : start + size] for start in starts[:: len(starts) // _N_PIECES + 1]]
-    if any(piece in longer for piece in pieces):
+    # Reading the neighbours is most of the work, and a stray match or two is not worth it.
+    if 10 * sum(piece in longer for piece in pieces) > len(pieces):
         own = [piece for piece in pieces if not boilerplate(piece)]
         pieces = own if len(own) > len(pieces) // _N_PIECES else []
     return sum(piece in longer for piece in pieces) / len(pieces) if pieces else None
 
 
+@lru_cache(64)
 def _fold(text: str) -> str:
-    return re.sub(r"\s+", "", unicodedata.normalize("NFKC", text))
+    return "".join(unicodedata.normalize("NFKC", text).split())

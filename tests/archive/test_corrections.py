@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from sktdt.detection import SupervisedStoryDetector
 from tests.archive.common import NEWS, ROBBERY, archive_of, dump, follow_up, stories_by_id
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*far from all the others")
 PLAIN = stories_by_id(archive_of(NEWS))
 STORY, ARTICLE = PLAIN[ROBBERY.id.iloc[0]], ROBBERY.iloc[1]
 

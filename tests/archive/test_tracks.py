@@ -5,6 +5,7 @@ from sktdt import StoryTracker
 from sktdt.archive import _tracks
 from tests.archive.common import NEWS, ROBBERY, archive_of, follow_up, stories_by_id
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*far from all the others")
 FIRE = NEWS[NEWS.story == "山林火災"]
 
 
