@@ -74,7 +74,7 @@ def add_file(
     rows = np.flatnonzero(np.isin(articles, bare))
     changed = dict(zip(articles[rows].tolist(), rows.tolist(), strict=True)) | found.revised
     flashes = [
-        row for article, row in found.revised.items() if _was_a_flash(known, article, file, row)
+        row for article, row in found.revised.items() if _was_a_flash(db, article, file, row)
     ]
     stories = set(db.column("SELECT story FROM articles WHERE article IN (?)", list(changed)))
     make_unfindable(db, list(changed))
@@ -182,9 +182,16 @@ def _learn_ids(db: Connection, file: ArticleFile, articles: np.ndarray, rows: np
         )
 
 
-def _was_a_flash(known: StoredArticles, article: int, file: ArticleFile, row: int) -> bool:
-    old, ((title,), (text,)) = known.edition(article), file.prose(list(file.rows([row])))
+def _was_a_flash(db: Connection, article: int, file: ArticleFile, row: int) -> bool:
+    old, ((title,), (text,)) = (
+        StoredArticles(db).edition(article),
+        file.prose(list(file.rows([row]))),
+    )
     assert old is not None
+    if old.text is None:
+        # An earlier release kept no text. An article that is still alone has nothing to lose.
+        query = "SELECT size = 1 FROM articles JOIN stories USING (story) WHERE article = ?"
+        return bool(db.value(query, article))
     return was_a_flash(old, Edition(title, text, None, 0))
 
 

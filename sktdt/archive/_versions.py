@@ -69,8 +69,8 @@ def part_version(db: Connection, article: int, number: int | None) -> int:
         raise ValueError(f"{shown_id(db, article)} has had only one version.")
     if number is not None and not 2 <= number <= len(versions):
         raise ValueError(
-            f"Cannot split off version {number}: {shown_id(db, article)} has {len(versions)}, "
-            "and the first is the article itself."
+            f"Cannot split off version {number} of {shown_id(db, article)}. Its versions are 1 to "
+            f"{len(versions)}, and the first is the article itself."
         )
     (version, packed, is_current), new = versions[(number or 0) - 1], len(StoredArticles(db))
     db.rows(
@@ -85,7 +85,9 @@ def part_version(db: Connection, article: int, number: int | None) -> int:
     remember_digests(db, digests[None], np.array([new]))
     db.rows("DELETE FROM versions WHERE version = ?", version)
     if is_current:
-        query = "SELECT max(version) FROM versions WHERE article = ? AND replaces"
+        query = """
+            SELECT version FROM versions WHERE article = ?
+            ORDER BY text NOT NULL DESC, replaces DESC, version DESC"""
         _make_current(db, article, db.value(query, article))
     _drop_lone_versions(db, [article])
     return new

@@ -119,8 +119,11 @@ def note_repeats(n_rows: int, n_new: int, n_revised: int = 0) -> None:
             )
         )
     if n_seen := n_rows - n_new - n_revised:
-        english = f"{n_seen:,} of {n_rows:,} rows were seen before and are not counted again."
-        note(pick(english, f"{n_rows:,}行のうち{n_seen:,}行は登録済みのため、重ねて数えません。"))
+        english = f"{n_seen:,} of {n_rows:,} rows were seen before, in some version, and are not"
+        japanese = (
+            f"{n_rows:,}行のうち{n_seen:,}行は登録済みの記事かその別の版のため、重ねて数えません。"
+        )
+        note(pick(f"{english} counted again.", japanese))
 
 
 def note_additions(added: "Additions") -> None:

@@ -3,6 +3,7 @@
 import math
 import unicodedata
 from collections.abc import Mapping, Sequence
+from os.path import commonprefix
 from typing import Any
 
 from ._language import count, pick
@@ -55,7 +56,10 @@ def article_list(articles: Any) -> str:
 
 
 def version_list(versions: Any, top: int) -> str:
-    """An archive's `versions()`, for the `top` articles that were added last."""
+    """An archive's `versions()`, for the `top` articles that were added last.
+
+    A changed text is shown from where it first differs.
+    """
     from ..text import as_articles
 
     versions = versions.assign(headline=as_articles(versions[["title", "text"]]).headlines())
@@ -64,8 +68,13 @@ def version_list(versions: Any, top: int) -> str:
     for row in versions[versions["article"].isin(numbers[::-1][:top])].itertuples():
         if row.version == 1:
             lines += ["", f"article:{row.article}  {row.id if isinstance(row.id, str) else ''}"]
+            before = row.text
         date = f"{row.date:%Y-%m-%d %H:%M}  " if _span(row.date, row.date) else ""
         lines.append(f"{row.version:>5}{' *'[row.is_current]}  {date}{_clip(row.headline, 72)}")
+        if row.text not in (before, row.title):
+            change = max(len(commonprefix([before, row.text])) - 8, 0)  # noqa: RUF071
+            lines.append(f"{'':8}{'…' * bool(change)}{_clip(row.text[change:], 80)}")
+        before = row.text
     if n > top > 0:
         lines.append(and_more(n - top))
     if n and top:

@@ -155,16 +155,23 @@ class Roles:
         self._file, self.given, self._among_others = file, given, among_others
         self._taken = {fold(name) for name in given.values() if name}
         # Every object of a JSON document is asked about, and most have the same keys.
-        self._score = lru_cache(256)(self._count_roles)
+        self._fullness = lru_cache(256)(self._count_parts)
         self._candidates = lru_cache(256)(self._find_candidates)
 
     def header_score(self, cells: Iterable[object]) -> int:
         """How many roles these cells name, the text counting twice; 0 unless they name prose."""
-        return self._score(tuple(map(str, cells)))
-
-    def _count_roles(self, names: tuple[str, ...]) -> int:
+        names = tuple(map(str, cells))
         found = {role: c[0] for role in _NAMES if (c := self._candidates(role, names))}
         return (len(found) + ("text" in found) or 1) if prose_columns(names, found) else 0
+
+    def fullness(self, names: Iterable[str]) -> int:
+        """How many of a title, a date and a body these names have; a text counts twice."""
+        return self._fullness(tuple(names))
+
+    def _count_parts(self, names: tuple[str, ...]) -> int:
+        body = 2 if self.has("text", names) else bool(prose_columns(names, {}))
+        prose = body + self.has("title", names)
+        return prose and prose + self.has("date", names)
 
     def has(self, role: str, cells: Iterable[str]) -> bool:
         """Whether one of these cells names a role."""

@@ -2,6 +2,8 @@
 
 import json
 import re
+import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
@@ -10,9 +12,8 @@ from ._columns import Roles
 from ._table import Row
 
 _DEEPEST_WRAPPING = 6
-_COLLECTION = re.compile(r"(?i).*(items?|articles|entries|posts|results|news|list|記事|ニュース)")
-_ASIDE = re.compile(r"(?i)(menu|tag|link|image|author|comment)s?|publisher|(nav|related|関連)\w*")
-_FEED_LISTS = ("items", "item", "articles", "entries")
+_MAIN_LISTS = re.compile("articles|items?|entry|entries|results|data|news|posts|docs|records|記事")
+_ASIDES = re.compile(r"(?i)(menu|tag|image|author|breadcrumb)s?|nav(igation)?|categories")
 _OTHER_TYPES = re.compile("Organization|Person|Object|WebSite|Page|List")
 # WordPress, MongoDB, JSON-LD and converted XML each put a plain value inside an object.
 _WRAPPERS = ("rendered", "$date", "$oid", "$numberLong", "@value", "#text")
@@ -20,70 +21,98 @@ _WRAPPERS = ("rendered", "$date", "$oid", "$numberLong", "@value", "#text")
 
 def read_json_lines(lines: Iterable[str], name: str, roles: Roles) -> Iterator[tuple[int, Row]]:
     """The article on each line, or the page of them."""
+    search = _Search(roles)
     for number, line in enumerate(lines, 1):
         # Files joined end to end keep their byte order marks.
         if line := line.lstrip("\ufeff").strip():
-            row = _as_row(_parse(line, name, number), f"{name}, line {number}", roles)
-            is_page = not roles.header_score(_plain_names(row))
-            if not is_page or (page := _articles_in(row, roles)) is None:
-                yield number, row
-            else:
-                yield from ((number, _as_row(one, f"{name}, line {number}", roles)) for one in page)
+            value = _parse(line, name, number)
+            is_nested = isinstance(value, dict) and any(map(_is_container, value.values()))
+            page = search.articles_in(value, is_listed=True) if is_nested else None
+            for record in [value] if page is None else page:
+                yield number, _as_row(record, f"{name}, line {number}", roles)
+    search.warn(name)
 
 
 def read_json(text: str, name: str, roles: Roles) -> Iterator[tuple[int, Row]]:
     """The articles in a document, however it wraps them."""
-    document = _parse(text, name, 1)
-    records = _by_columns(document, roles) or _articles_in(document, roles)
+    document, search = _parse(text, name, 1), _Search(roles)
+    records = _by_columns(document, roles) or search.articles_in(document)
+    search.warn(name)
     if records is None:
         records = document if isinstance(document, list) else [document]
     for number, record in enumerate(records, 1):
         yield number, _as_row(record, f"{name}, record {number}", roles)
 
 
-def _articles_in(node: Any, roles: Roles, depth: int = 0) -> list[Any] | None:
-    """An article, or all the articles that a value holds. None if it has no place for any."""
-    if not _is_container(node) or depth > _DEEPEST_WRAPPING:
-        return None
-    if isinstance(node, list):
-        groups = [_articles_in(child, roles, depth + 1) for child in node]
-        pairs = list(zip(groups, node, strict=True))
-        if any(group and group[0] is child for group, child in pairs):
-            # What stands among articles is one too, to be read or refused by its number.
-            groups = [[c] if g is None and not _is_other_type(c) else g for g, c in pairs]
-        return _joined(groups) if node else []
-    names = _plain_names(node)
-    if roles.has("text", names):
-        return _articles_in(node.get("articles"), roles, depth + 1) or [node]
-    children = {key: child for key, child in node.items() if not _ASIDE.fullmatch(key)}
-    if not roles.header_score(names) or _is_other_type(node):
-        held = _held(children.values(), roles, depth)
-        asides = (child for key, child in node.items() if key not in children)
-        return _held(asides, roles, depth) if held is None else held
-    # A feed or section has a title too, and an article has lists too, such as of its categories.
-    own = _fullness(node, roles)
-    lists = [
-        child
-        for key, child in children.items()
-        if isinstance(child, list) and (held := _articles_in(child, roles, depth + 1))
-        if _COLLECTION.fullmatch(key) or any(_fullness(one, roles) > own for one in held)
-    ]
-    is_empty_feed = not roles.has("date", names) and [] in map(node.get, _FEED_LISTS)
-    return _held(lists, roles, depth) or ([] if is_empty_feed else [node])
+class _Search:
+    """Finds the articles among feeds, sections, menus and captions, which all have titles too.
 
+    They are told by being the fullest: by having the most of a title, a date and a body.
+    """
 
-def _fullness(node: Any, roles: Roles) -> tuple[int, int]:
-    names = _plain_names(node) if isinstance(node, dict) else []
-    return roles.header_score(names), len(names)
+    def __init__(self, roles: Roles) -> None:
+        self._roles = roles
+        self._left_out: Counter[str] = Counter()
 
+    def articles_in(self, node: Any, is_listed: bool = False, depth: int = 0) -> list[Any] | None:
+        """An article, or all the articles that a value holds. None if it has no place for any."""
+        if not _is_container(node) or depth > _DEEPEST_WRAPPING:
+            return None
+        if isinstance(node, list):
+            return self._in_list(node, depth)
+        own = self._fullness(node)
+        has_text = own > 0 and self._roles.has("text", _plain_names(node))
+        if has_text and is_listed:
+            return [node]
+        found = {key: self.articles_in(child, False, depth + 1) for key, child in node.items()}
+        groups = {key: held for key, held in found.items() if held is not None}
+        if not own:
+            return self._choose(node, groups) if groups else None
 
-def _held(children: Iterable[Any], roles: Roles, depth: int) -> list[Any] | None:
-    return _joined([_articles_in(child, roles, depth + 1) for child in children])
+        def is_content(key: str, held: list[Any]) -> bool:
+            fullest = max(map(self._fullness, held), default=0)
+            if is_listed:
+                # A section, which may be empty, has no more than a title and a date.
+                return fullest > own or (key == "articles" and own < 3 and fullest in (0, own))
+            is_main = bool(_MAIN_LISTS.fullmatch(key)) and held != [node[key]]
+            return fullest > own or (is_main and (fullest == own or not has_text))
 
+        groups = {key: held for key, held in groups.items() if is_content(key, held)}
+        return self._choose(node, groups) if groups else [node]
 
-def _joined(groups: list[list[Any] | None]) -> list[Any] | None:
-    found = [group for group in groups if group is not None]
-    return list(chain.from_iterable(found)) if found else None
+    def warn(self, name: str) -> None:
+        for key, n in self._left_out.items():
+            warnings.warn(f"{name}: {n:,} under {key!r} are not read as articles.", stacklevel=2)
+
+    def _in_list(self, node: list[Any], depth: int) -> list[Any] | None:
+        pairs = [(self.articles_in(child, True, depth + 1), child) for child in node]
+        # What stands among articles is one too, to be read or refused by its number.
+        has_articles = any(held and held[0] is child for held, child in pairs)
+        groups = [
+            [child] if held is None else held
+            for held, child in pairs
+            if held is not None or (has_articles and not _is_other_type(child))
+        ]
+        return list(chain.from_iterable(groups)) if groups or not node else None
+
+    def _choose(self, node: Row, groups: dict[str, list[Any]]) -> list[Any]:
+        """Pages, days and sections are joined, but not with what only describes them."""
+        best = {key: max(map(self._fullness, held)) for key, held in groups.items() if held}
+        lists = [key for key in best if groups[key] != [node[key]]]
+        lists = [key for key in lists if best[key] > 1 or not _ASIDES.fullmatch(key)] or lists
+        least = max((best[key] for key in lists if _MAIN_LISTS.fullmatch(key)), default=0)
+        chosen = []
+        for key, fullness in best.items():
+            if not lists or fullness >= (least if key in lists else max(least, 4)):
+                chosen += groups[key]
+            elif key in lists:
+                self._left_out[key] += len(groups[key])
+        return chosen
+
+    def _fullness(self, node: Any) -> int:
+        names = _plain_names(node) if isinstance(node, dict) else []
+        fullness = self._roles.fullness(names)
+        return 0 if _is_other_type(node) and not self._roles.has("text", names) else fullness
 
 
 def _is_other_type(node: Any) -> bool:
@@ -103,7 +132,7 @@ def _by_columns(document: Any, roles: Roles) -> list[Row]:
         for key, value in column.items() if isinstance(column, dict) else enumerate(column):
             records.setdefault(key, {})[name] = value
     cells = next(iter(records.values()), {})
-    return list(records.values()) if roles.header_score(_plain_names(cells)) else []
+    return list(records.values()) if roles.fullness(_plain_names(cells)) else []
 
 
 def _is_container(value: Any) -> bool:

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..io import as_id
+from ._revisions import DAY, MINUTE
 
 if TYPE_CHECKING:
     from ..io import ArticleFile
 
-KEY, WRITTEN_KEY, CONTENT, EXACT_CONTENT, CELLS, ADDRESS = range(6)
-N_DIGESTS = 6
-_MINUTE = 60 * 10**6
+KEY, WRITTEN_KEY, CONTENT, EXACT_CONTENT, CELLS, DATELINE, ADDRESS = range(7)
+N_DIGESTS = 7
 # What exports write for a missing id, and what Excel leaves of a long one: many rows share these.
 _NO_ID = re.compile(r"|-|null|none|nan|#?n/?a|\\N|\d(\.\d+)?e\+\d+", re.IGNORECASE)
 _ADDRESS_COLUMN = re.compile(r"(article|記事|perma)?[_ ]?(url|link|リンク)", re.IGNORECASE)
@@ -56,8 +56,9 @@ def row_digests(file: "ArticleFile") -> np.ndarray:
 
     Returns
     -------
-    ndarray of shape (n_rows, 6)
-        The two `id_digests`; those of the text, the whole content, the cells and the web address.
+    ndarray of shape (n_rows, 7)
+        The two `id_digests`; those of the text, the whole content, the cells, the title with its
+        time, and the address.
     """
     result = np.empty((len(file), N_DIGESTS), np.int64)
     column = address_column(file)
@@ -75,7 +76,7 @@ def wording_digests(digests: np.ndarray) -> list[int]:
 
     Parameters
     ----------
-    digests : ndarray of shape (6,)
+    digests : ndarray of shape (7,)
 
     Returns
     -------
@@ -85,9 +86,9 @@ def wording_digests(digests: np.ndarray) -> list[int]:
 
 
 def address_column(file: "ArticleFile") -> str | None:
-    """The column of the articles' web addresses, which name them as ids do."""
+    """The column of the articles' web addresses, or else of their names in a folder."""
     names = (c for c in file.columns if _ADDRESS_COLUMN.fullmatch(unicodedata.normalize("NFKC", c)))
-    return next(names, None)
+    return next(names, file.roles.get("id") if file.is_folder else None)
 
 
 def _of_row(row: dict, id_: str | None, tick: int | str, title: str, text: str) -> tuple[int, ...]:
@@ -96,11 +97,13 @@ def _of_row(row: dict, id_: str | None, tick: int | str, title: str, text: str) 
     # Articles with nothing in them can be told apart only by their other cells.
     body = text if title or text else cells
     # Excel drops the seconds when it saves a CSV file.
-    minute = tick - tick % _MINUTE if isinstance(tick, int) else tick
+    minute = tick - tick % MINUTE if isinstance(tick, int) else tick
     content = _digest(f"text\0{minute}\0{body or title}")
     # The title may stand in for an empty body.
     exact = _digest(f"content\0{tick}\0{title}\0{'' if title and text == title else body}")
-    return *id_digests(id_), content, exact, _digest(f"cells\0{cells}")
+    is_timed = bool(title) and isinstance(minute, int) and minute % DAY > 0
+    dateline = _digest(f"dateline\0{minute}\0{title}") if is_timed else 0
+    return *id_digests(id_), content, exact, _digest(f"cells\0{cells}"), dateline
 
 
 def from_seen(seen: np.ndarray) -> np.ndarray:

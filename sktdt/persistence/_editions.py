@@ -55,6 +55,8 @@ class Editions:
 
     def id_kinds(self, row: int) -> tuple[IdKind, IdKind]:
         """What a row's id looks like, and what its address does."""
+        if self._file.is_folder and self._address == self._file.roles["id"]:
+            return IdKind.ROW_NUMBER, IdKind.ROW_NUMBER
         (id_,), (cells,) = self._file.given_ids([row]), self._file.rows([row])
         return self._kind(id_ or ""), self._kind(as_id(cells.get(self._address or "")))
 

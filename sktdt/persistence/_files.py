@@ -107,8 +107,9 @@ def load_state(path: PathLike) -> tuple[Any, dict[str, Any]]:
                 "digests": from_seen(record["seen"]),
                 "owners": np.arange(len(record["seen"])),
             }
-        # The earliest records have no addresses.
-        record["digests"] = np.pad(record["digests"], [(0, 0), (0, 1)])[:, :N_DIGESTS]
+        # The earliest records lack the last digests.
+        missing = N_DIGESTS - record["digests"].shape[1]
+        record["digests"] = np.pad(record["digests"], [(0, 0), (0, missing)])
     return contents["estimator"], record
 
 

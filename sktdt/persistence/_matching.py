@@ -9,7 +9,7 @@ import numpy as np
 from ..io import ArticleFile
 from ._digests import in_any_encoding, row_digests
 from ._editions import Editions, KnownArticles
-from ._revisions import Edition, IdKind, Sameness, compare, supersedes
+from ._revisions import Edition, IdKind, Sameness, compare, is_touched_up, supersedes
 
 # Where ids start again in each export, a revision is sought among this many latest holders.
 _MOST_COMPARED = 3
@@ -29,7 +29,7 @@ class Matches(NamedTuple):
     versions : dict
         The rows that were taken for another version of their article, in date order, and whether
         each took the place of the one before.
-    digests : ndarray of shape (n_rows, 6)
+    digests : ndarray of shape (n_rows, 7)
     is_news : ndarray of shape (n_rows,)
         Whether a row's digests should be remembered for its article.
     """
@@ -135,7 +135,7 @@ class _Pass:
         return self
 
     def _match(self, row: int, *digests: int) -> int:
-        key, written, content, exact, cells, address = digests
+        key, written, content, exact, cells, dateline, address = digests
         own = self._editions.n_known + row
         if repeated := self._holding(cells):
             self._n_unchanged += bool(key or address)
@@ -150,17 +150,16 @@ class _Pass:
             return same[-1]
         for twin in twins:
             # Under two ids that identify, the same words are an article and its reprint.
-            old = self._current(twin)
-            its_key = self._keys.get(twin, old.key if old.text is not None else 0)
+            its_key = self._key_of(twin)
             if not key or its_key in (0, key) or by_id or self._doubt_counters:
                 self._under_counters[Sameness.DIFFERENT] += bool(by_id) and its_key not in (0, key)
                 self._keys[twin] = key or its_key
                 return twin
         if twins and min(twins) < self._editions.n_known and self._current(own).date is not None:
             self._n_reprints += 1
-        if not (by_id or by_address):
-            return own
         article = self._revised(row, by_id, by_address, bool(address))
+        if article is None and not address:
+            article = self._touched_up(row, key, self._holding(dateline))
         if article is None:
             return own
         self.versions[row] = supersedes(self._current(own), self._current(article))
@@ -175,6 +174,8 @@ class _Pass:
         self, row: int, by_id: list[int], by_address: list[int], has_address: bool
     ) -> int | None:
         """The article that a row revises, among those that have had its id or address."""
+        if not (by_id or by_address):
+            return None
         kinds, candidates = self._editions.id_kinds(row), []
         for namesakes, kind in zip((by_id, by_address), kinds, strict=True):
             if not namesakes:
@@ -193,6 +194,20 @@ class _Pass:
             if verdict >= (Sameness.SURE if is_doubted else Sameness.LIKELY):
                 candidates.append((verdict, article))
         return max(candidates)[1] if candidates else None
+
+    def _touched_up(self, row: int, key: int, contemporaries: list[int]) -> int | None:
+        """The article with a row's title and minute that it revises, unless their ids differ."""
+        own = self._editions.n_known + row
+        for article in reversed(contemporaries):
+            neighbours = partial(self._editions.beside, article, own)
+            may_be = not key or self._key_of(article) in (0, key)
+            if may_be and is_touched_up(self._current(article), self._current(own), neighbours):
+                return article
+        return None
+
+    def _key_of(self, article: int) -> int:
+        old = self._current(article)
+        return self._keys.get(article, old.key if old.text is not None else 0)
 
     def _fit(self, article: int, new: int) -> bool:
         """Whether the titles are the same, or one was read without its title."""

@@ -4,22 +4,30 @@ import re
 import unicodedata
 from collections.abc import Callable
 from enum import Enum, IntEnum
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
+from os.path import commonprefix
 from typing import NamedTuple
 
-_MINUTE = 60 * 10**6
-_DAY = 24 * 60 * _MINUTE
+MINUTE = 60 * 10**6
+DAY = 24 * 60 * MINUTE
 # Texts are compared by this many short pieces, spread evenly over the shorter one.
 _N_PIECES, _TEXT_PIECE, _TITLE_PIECE = 48, 6, 3
 # The shares of pieces that mean: touched up; much the same; to do with each other; not strangers.
 _NEARLY_ALL, _MOST, _SOME, _A_FEW = 0.85, 0.6, 0.35, 0.15
-# A flash such as 速報 or 号外 has a title this short, which its article need not repeat.
-_LONGEST_LABEL = 8
+# A title this short may be that of a column, such as 社説, and so does not name an article.
+_LONGEST_HEADING = 10
+# Two titles, or two texts, with this much each of their own have parted ways.
+_OWN_TITLE, _OWN_TEXT = 6, 40
 # A body this short may be a flash's, and one this many times as long is then the article.
 _LONGEST_FLASH, _GROWTH = 100, 3
 # A daily piece may keep its address and title, but does not come twice in one night.
-_NIGHT = 0.8 * _DAY
+_NIGHT = 0.8 * DAY
 _ANNOUNCEMENT = re.compile("訂正|修正|更新|追記|差し替え|差替|おわび|お詫び|(?i:correct|updated)")
+# What marks a flash, and what it says in place of a body. Its article repeats neither.
+_LABEL = re.compile(
+    r"\W*(?:(?:ニュース|緊急)?速報|号外|至急|続報|第?[\d一二三]報|(?i:breaking(?:news)?|flash))\W*"
+)
+_PLACEHOLDER = re.compile(r"\W*(?:詳細|詳しい|詳しく|続報|詳報|後ほど|本文)[^。]{0,20}。?\W*")
 _CUT_OFF = re.compile(r"(?:…|\.\.\.|‥|続きを読む)[^。]{0,20}$")
 
 
@@ -44,9 +52,9 @@ class Edition(NamedTuple):
 
     @property
     def body(self) -> str:
-        """The text, unless that only stands in for the title."""
+        """The text, unless that only stands in for the title or promises more."""
         text = (self.text or "").strip()
-        return "" if text == self.title.strip() else text
+        return "" if text == self.title.strip() or _PLACEHOLDER.fullmatch(text) else text
 
 
 class Sameness(IntEnum):
@@ -72,81 +80,147 @@ def compare(
 
     In doubt they are different: an article counted twice is a smaller harm than one hidden.
     """
-    others = cache(lambda: [_fold(other.title + other.body) for other in neighbours()])
-    verdict = _by_wording(old, new, others, id_kind == IdKind.ROW_NUMBER)
-    return verdict or Sameness(id_kind == IdKind.NAME and _is_rewrite(old, new, others))
-
-
-def _is_rewrite(old: Edition, new: Edition, others: Callable[[], list[str]]) -> bool:
-    """As events move, outlets rewrite a story at its address, and keep little but its names."""
-    if old.date is None or new.date is None or abs(old.date - new.date) >= _NIGHT:
-        return False
-
-    # Breaking news has its follow-ups beside it, so one neighbour does not make boilerplate.
-    def is_common(piece: str) -> bool:
-        return sum(piece in other for other in others()) >= max(len(others()) / 2, 2)
-
-    def shared(part: str, whole: str) -> float:
-        return _shared(part, whole, _TITLE_PIECE, is_common) or 0.0
-
-    titles = shared(old.title, new.title + new.body) + shared(new.title, old.title + old.body)
-    texts = shared(old.body, new.body) if old.body and new.body else 1
-    return min(titles / 2, texts) >= _A_FEW
-
-
-def _by_wording(
-    old: Edition, new: Edition, others: Callable[[], list[str]], may_be_row_number: bool
-) -> Sameness:
-    def boilerplate(piece: str) -> bool:
-        return any(piece in other for other in others())
-
-    gap = 0 if old.date is None or new.date is None else abs(old.date - new.date)
-    is_dated = old.date is not None and new.date is not None
-    is_same_moment = is_dated and gap < _MINUTE and (old.date or 0) % _DAY > 0
     if not old.title and old.body == new.title.strip():
         # The headlines were read as the texts.
         old = old._replace(title=old.body)
-    has_flash = old.text is not None and bool(old.body) != bool(new.body)
-    text = _shared(old.body, new.body, _TEXT_PIECE, boilerplate)
-    if old.text is None or has_flash:
-        short, whole = (new, old) if old.body else (old, new)
-        title = _shared(short.title, whole.title + whole.body, _TITLE_PIECE, boilerplate)
-    else:
-        title = _shared(old.title, new.title, _TITLE_PIECE, boilerplate)
-    in_text, in_title = text or 0.0, title or 0.0
+    pair = _Versions(old, new, neighbours, id_kind == IdKind.ROW_NUMBER)
+    if pair.agree_only_at_the_ends():
+        return Sameness.DIFFERENT
+    return pair.verdict() or Sameness(id_kind == IdKind.NAME and pair.is_rewrite())
 
-    if is_same_moment:
-        if max(in_text, in_title) >= _MOST:
+
+def is_touched_up(old: Edition, new: Edition, neighbours: Callable[[], list[Edition]]) -> bool:
+    """Whether two articles with one title and minute are one, with no id to say so."""
+    pair = _Versions(old, new, neighbours, may_be_row_number=True)
+    return pair.is_same_moment and (pair.has_flash or pair.in_text >= _NEARLY_ALL)
+
+
+class _Versions:
+    """What two editions have in common."""
+
+    def __init__(
+        self,
+        old: Edition,
+        new: Edition,
+        neighbours: Callable[[], list[Edition]],
+        may_be_row_number: bool,
+    ) -> None:
+        self._old, self._new, self._may_be_row_number = old, new, may_be_row_number
+        self._neighbours = cache(neighbours)
+        self._is_dated = old.date is not None and new.date is not None
+        self._gap = abs((old.date or 0) - (new.date or 0)) * self._is_dated
+        self.has_flash = old.text is not None and bool(old.body) != bool(new.body)
+        self._text = _shared(old.body, new.body, _TEXT_PIECE, self._is_boilerplate)
+        titles = old.title, new.title
+        if old.text is None or self.has_flash:
+            short, whole = (new, old) if old.body else (old, new)
+            titles = _LABEL.sub("", _fold(short.title)), whole.title + whole.body
+        self._titles, self._title = titles, _shared(*titles, _TITLE_PIECE, self._is_boilerplate)
+        self.in_text, self._in_title = self._text or 0.0, self._title or 0.0
+
+    @cached_property
+    def is_same_moment(self) -> bool:
+        """A time that the neighbours have too is that of the export."""
+        date = self._old.date or 0
+        if not self._is_dated or self._gap >= MINUTE or not date % DAY:
+            return False
+        n_alike = sum(abs((other.date or 0) - date) < MINUTE for other in self._neighbours())
+        return n_alike < max(len(self._neighbours()), 2)
+
+    def agree_only_at_the_ends(self) -> bool:
+        """As two articles do under one lead and one site's name, which no neighbour may show."""
+        old, new = self._old, self._new
+        if max(self.in_text, self._in_title) < _A_FEW or not _part(old.body, new.body, _OWN_TEXT):
+            return False
+        if old.title and new.title:
+            return _part(old.title, new.title, _OWN_TITLE) and not self._is_announced
+        return not self.is_same_moment and not self._is_announced
+
+    def verdict(self) -> Sameness:
+        old, gap, in_title = self._old, self._gap, self._in_title
+        if self.is_same_moment:
+            if max(self.in_text, in_title) >= _MOST:
+                return Sameness.SURE
+            is_untold = self.has_flash or old.text is None or self._text is self._title is None
+            return Sameness(is_untold or self.in_text >= _A_FEW or in_title >= _SOME)
+        if self.has_flash:
+            if not self._titles[0]:
+                return Sameness(gap <= 2 * DAY)
+            is_kept = in_title >= _NEARLY_ALL and self._keeps_title
+            return Sameness(in_title >= _SOME if gap < DAY // 2 else is_kept and gap <= 7 * DAY)
+        has_grown = was_a_flash(old, self._new) and gap <= 2 * DAY
+        if has_grown and self._has_one_title(_NEARLY_ALL) and self._keeps_title:
+            return Sameness.LIKELY
+        return self._within_hours() if gap < DAY // 2 else Sameness(self._on_another_day())
+
+    def is_rewrite(self) -> bool:
+        """As events move, outlets rewrite a story at its address, and keep little but its names."""
+        old, new = self._old, self._new
+        if not self._is_dated or self._gap >= _NIGHT:
+            return False
+
+        # Breaking news has its follow-ups beside it, so one neighbour does not make boilerplate.
+        def is_common(piece: str) -> bool:
+            return sum(piece in other for other in self._others) >= max(len(self._others) / 2, 2)
+
+        def shared(part: str, whole: str) -> float:
+            return _shared(part, whole, _TITLE_PIECE, is_common) or 0.0
+
+        titles = shared(old.title, new.title + new.body) + shared(new.title, old.title + old.body)
+        texts = shared(old.body, new.body) if old.body and new.body else 1
+        return min(titles / 2, texts) >= _A_FEW
+
+    def _within_hours(self) -> Sameness:
+        is_bare = self._old.text is not None and not self._old.body and self._gap >= MINUTE
+        if (
+            self._may_be_row_number
+            and (is_bare or not self._keeps_title)
+            and not self._is_announced
+        ):
+            return Sameness(self.in_text >= _NEARLY_ALL and self._gap < MINUTE)
+        if self._is_dated and self.in_text >= _NEARLY_ALL and self._keeps_all:
             return Sameness.SURE
-        is_untold = has_flash or old.text is None or (text is None and title is None)
-        return Sameness(is_untold or in_text >= _A_FEW or in_title >= _SOME)
-    if has_flash and len(_fold(short.title)) <= _LONGEST_LABEL and gap <= 2 * _DAY:
-        return Sameness.LIKELY
+        return Sameness(self.in_text >= _MOST or self._has_one_title(_MOST))
+
+    def _on_another_day(self) -> bool:
+        text, in_text, in_title = self._text, self.in_text, self._in_title
+        if self._is_announced:
+            return in_text >= _MOST or (in_title >= _MOST and (text is None or text >= _SOME))
+        if self._may_be_row_number or self._gap > 30 * DAY:
+            return in_text >= _NEARLY_ALL and self._keeps_all
+        is_same_title = _fold(self._old.title) == _fold(self._new.title) and self._title is not None
+        if text is None:
+            return is_same_title or (self._old.text is None and in_title >= _NEARLY_ALL)
+        is_rewritten = in_text >= _MOST or (self._gap < _NIGHT and self._has_one_title(_MOST))
+        is_reworded = in_text >= _SOME and in_title >= _MOST and self._keeps_all
+        is_retitled = in_text >= _NEARLY_ALL and (self._keeps_title or in_title < _SOME)
+        return (is_same_title and is_rewritten) or is_reworded or is_retitled
+
+    def _has_one_title(self, least: float) -> bool:
+        is_heading = min(map(len, self._titles)) <= _LONGEST_HEADING
+        is_belied = self._text is not None and self._text < _A_FEW
+        return self._in_title >= least and not (is_heading and is_belied)
+
     # The issues of a series share a template, and differ in their numbers, such as their dates.
-    is_announced = _is_announced(old, new)
-    keeps_title = _numbers(old.title) <= _numbers(new.title + new.body * (old.text is None))
-    keeps_all = keeps_title and _numbers(old.body) <= _numbers(new.body)
-    if has_flash:
-        is_alike = in_title >= _SOME if gap < _DAY // 2 else in_title >= _NEARLY_ALL and keeps_title
-        return Sameness(is_alike and gap <= 7 * _DAY)
-    if was_a_flash(old, new) and in_title >= _NEARLY_ALL and keeps_title and gap <= 2 * _DAY:
-        return Sameness.LIKELY
-    if gap < _DAY // 2:
-        is_bare = old.text is not None and not old.body and gap >= _MINUTE
-        if (is_bare or not keeps_title) and may_be_row_number and not is_announced:
-            return Sameness(in_text >= _NEARLY_ALL and not gap)
-        is_sure = is_dated and in_text >= _NEARLY_ALL and keeps_all
-        return Sameness(is_sure + (max(in_text, in_title) >= _MOST))
-    if is_announced:
-        return Sameness(in_text >= _MOST or (in_title >= _MOST and (text is None or text >= _SOME)))
-    if may_be_row_number or gap > 30 * _DAY:
-        return Sameness(in_text >= _NEARLY_ALL and keeps_all)
-    is_same_title = _fold(old.title) == _fold(new.title) and title is not None
-    if text is None:
-        return Sameness(is_same_title or (old.text is None and in_title >= _NEARLY_ALL))
-    is_rewritten = is_same_title and (gap < _NIGHT or in_text >= _MOST)
-    is_reworded = in_text >= _SOME and in_title >= _MOST and keeps_all
-    return Sameness(is_rewritten or is_reworded or (in_text >= _NEARLY_ALL and keeps_title))
+    @cached_property
+    def _keeps_title(self) -> bool:
+        old, new = self._old, self._new
+        return _numbers(old.title) <= _numbers(new.title + new.body * (old.text is None))
+
+    @cached_property
+    def _keeps_all(self) -> bool:
+        return self._keeps_title and _numbers(self._old.body) <= _numbers(self._new.body)
+
+    @cached_property
+    def _is_announced(self) -> bool:
+        return _announces(self._old, self._new)
+
+    @cached_property
+    def _others(self) -> list[str]:
+        return [_fold(other.title + other.body) for other in self._neighbours()]
+
+    def _is_boilerplate(self, piece: str) -> bool:
+        return any(piece in other for other in self._others)
 
 
 def was_a_flash(old: Edition, new: Edition) -> bool:
@@ -166,17 +240,20 @@ def was_a_flash(old: Edition, new: Edition) -> bool:
 
 def supersedes(new: Edition, old: Edition) -> bool:
     """Whether a version is better: not an earlier one, a flash, or only the opening."""
-    if old.date is not None and new.date is not None and new.date < old.date - _MINUTE:
-        # A date without its time of day is not earlier.
-        is_earlier = new.date % _DAY > 0 or old.date - new.date >= _DAY
-        if is_earlier and new.body != old.body and not was_a_flash(old, new):
-            return False
     opening = _CUT_OFF.sub("", new.body)
-    is_cut = opening != new.body or 2 * len(opening) < len(old.body)
+    is_whole = bool(opening) and opening == new.body
+    if is_whole and _announces(old, new):
+        return True
+    delay = 0 if old.date is None or new.date is None else new.date - old.date
+    # A date without its time of day is not earlier.
+    is_earlier = delay < -MINUTE and ((new.date or 0) % DAY > 0 or delay <= -DAY)
+    if is_earlier and new.body != old.body and not was_a_flash(old, new):
+        return False
+    is_cut = not is_whole or (2 * len(opening) < len(old.body) and delay < MINUTE)
     return not (old.body and is_cut and _fold(old.body).startswith(_fold(opening)))
 
 
-def _is_announced(old: Edition, new: Edition) -> bool:
+def _announces(old: Edition, new: Edition) -> bool:
     """Whether the title, or either end of the text, has gained a word such as 訂正."""
     before = _ANNOUNCEMENT.findall(old.title + old.body)
     found = _ANNOUNCEMENT.findall(f"{new.title} {new.body[:10]} {new.body[-60:]}")
@@ -185,6 +262,16 @@ def _is_announced(old: Edition, new: Edition) -> bool:
 
 def _numbers(text: str) -> set[str]:
     return set(re.findall(r"\d+", _fold(text)))
+
+
+def _part(first: str, second: str, least: int) -> bool:
+    """Whether, between a common start and end, each has at least so much that the other lacks."""
+    texts = [_fold(first), _fold(second)]
+    for _ in range(2):
+        n_common = len(commonprefix(texts))  # noqa: RUF071
+        texts = [text[n_common:][::-1] for text in texts]
+    share = _shared(texts[0], texts[1], _TITLE_PIECE, lambda _: False) or 0.0
+    return min(map(len, texts)) >= least and share < _A_FEW
 
 
 def _shared(first: str, second: str, size: int, boilerplate: Callable[[str], bool]) -> float | None:

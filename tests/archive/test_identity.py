@@ -236,3 +236,74 @@ def test_another_export_of_the_same_articles_doubles_nothing():
     archive.add(NEWS[:9][["date", "text"]])
     archive.add(NEWS[:9].assign(id="other" + NEWS.id[:9]))
     assert len(archive) == 9
+
+
+FIRE, TAX = (NEWS[NEWS.story == story].iloc[0] for story in ("山林火災", "宿泊税条例"))
+LEAD = "青葉日報は地域の出来事を毎日お届けします。記事の無断転載はお断りしています。" * 8
+
+
+@pytest.mark.parametrize("id_", [1, 41200, "https://news.example/2024/today.html"])
+@pytest.mark.parametrize(
+    "dates", [None, ["2024-05-01"] * 2, ["2024-05-01 06:00", "2024-05-01 14:00"]]
+)
+@pytest.mark.parametrize(
+    "dress",
+    [
+        lambda pair: pair.assign(title="社説"),
+        lambda pair: pair.assign(text=LEAD + pair.text),
+        lambda pair: pair.assign(text=LEAD + pair.text).drop(columns="title"),
+        lambda pair: pair.assign(
+            title=pair.title.str[:9] + "｜" + LEAD[:30], text=LEAD + pair.text
+        ),
+    ],
+    ids=["heading", "lead", "lead, untitled", "lead and suffix"],
+)
+def test_two_articles_alone_are_two_whatever_they_share_at_their_ends(dress, dates, id_):
+    pair = dress(pd.DataFrame([FIRE, TAX])[["title", "text"]].assign(id=id_))
+    pair = pair if dates is None else pair.assign(date=dates)
+    assert len(archive_of(pair)) == len(archive_of(pair[:1], pair[1:])) == 2
+
+
+def test_a_headline_without_a_body_is_not_filled_by_another_article():
+    short = NEWS[:1].assign(id=1, title="宝石店に強盗", text="", date=TAX.date - pd.Timedelta("1D"))
+    assert len(archive_of(short, pd.DataFrame([TAX]).assign(id=1))) == 2
+    exported = numbered(NEWS[:9]).assign(text="", date=TAX.date)
+    assert len(archive_of(exported, numbered(NEWS[60:69]).assign(date=TAX.date))) == 18
+
+
+@pytest.mark.parametrize("body", ["", "詳細は後ほどお伝えします。", "（続報あり）"])
+@pytest.mark.parametrize("title", ["速報", "【速報】笹倉山で山林火災"])
+def test_a_flash_may_have_a_label_and_a_promise(title, body):
+    flash = NEWS[:1].assign(title=title, text=body, date=FIRE.date - pd.Timedelta("40min"))
+    assert archive_of(flash, NEWS[:1]).articles().text.tolist() == [FIRE.text]
+
+
+@pytest.mark.parametrize(
+    "correct",
+    [
+        lambda news: news.assign(title="【訂正】" + news.title, text=news.text.str[:30]),
+        lambda news: news.assign(text=news.text.str[:30], date=news.date + pd.Timedelta("1h")),
+        lambda news: news.assign(text=news.text + "（訂正）", date=news.date - pd.Timedelta("1h")),
+    ],
+)
+def test_a_correction_may_be_shorter_or_earlier(correct):
+    corrected = correct(NEWS[:9])
+    assert archive_of(NEWS[:9], corrected).articles().text.tolist() == corrected.text.tolist()
+
+
+def test_the_title_and_minute_find_an_article_that_no_id_does():
+    days = [numbered(NEWS[start : start + 3]) for start in range(0, 18, 3)]
+    for shape in (lambda day: day, lambda day: day.drop(columns="id")):
+        corrected = shape(days[0].assign(text=days[0].text + "のちに分かった。"))
+        archive = archive_of(*map(shape, days), corrected)
+        assert archive.articles().text.tolist() == [*corrected.text, *NEWS.text[3:18]]
+    editions = [NEWS[:1].assign(id="east"), NEWS[:1].assign(id="west", text=FIRE.text + "西版。")]
+    assert len(archive_of(*editions)) == 2
+
+
+def test_a_file_in_a_folder_may_be_corrected(tmp_path):
+    archive = Archive()
+    for text in [FIRE.text, FIRE.text + "のちに分かった。", TAX.text]:
+        (tmp_path / "article_one.txt").write_text(text, "utf-8")
+        archive.add(tmp_path)
+    assert archive.articles().text.tolist() == [FIRE.text + "のちに分かった。", TAX.text]

@@ -122,7 +122,7 @@ def test_a_split_version_is_an_article_of_its_own_from_then_on():
 def test_any_later_version_can_be_split_off():
     archive = archive_of(NAMED)
     for version in (0, 1, 4):
-        with pytest.raises(ValueError, match="has 3, and the first is the article itself"):
+        with pytest.raises(ValueError, match="are 1 to 3, and the first is the article itself"):
             archive.split(ADDRESS, version)
     archive.split(ADDRESS, 2)
     assert archive.articles().text.tolist() == [DAY.text[2], DAY.text[1]]

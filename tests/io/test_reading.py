@@ -237,4 +237,4 @@ def test_a_title_that_reads_like_a_column_name_is_not_the_header():
 @pytest.mark.parametrize("name", ["content", "記事"])
 def test_a_wrapped_list_may_be_named_like_a_text_column(name):
     assert read(json.dumps({name: RECORDS, "total": 3})).equals(read(CLEAN))
-    assert read(json.dumps({"text": "台風", name: RECORDS})).text.tolist() == ["台風"]
+    assert read(json.dumps({"text": "台風", name: [{"title": "前回"}]})).text.tolist() == ["台風"]

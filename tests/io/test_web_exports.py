@@ -77,6 +77,14 @@ SOURCES = {
         ]
     },
     "a wrapper with words of its own": {"title": "北嶺", "content": "一覧", "articles": PLAIN},
+    "beside a status": {"meta": {"title": "検索結果"}, "status": {"text": "OK"}, "found": PLAIN},
+    "beside categories": {"categories": [{"id": 1, "title": "社会"}], "found": PLAIN},
+    "under a title": {"title": "北嶺", "description": "紙面", "data": {"items": PLAIN}},
+    "with links of their own": [row | {"articles": [{"title": "前回"}]} for row in PLAIN],
+    "with photographs": [
+        row | {"photos": [{"title": "写真", "description": "式典"}], "items": []}
+        for row in named("id", "date", "title", "summary")
+    ],
     "sections": [{"title": "社会", "list": PLAIN[:1]}, {"title": "地域", "list": PLAIN[1:]}],
     "related articles": [row | {"related_news": [{"title": "前回"}]} for row in PLAIN],
     "pandas' split": {"columns": list(EXPECTED), "data": [list(row.values()) for row in PLAIN]},
@@ -117,6 +125,12 @@ def test_no_article_is_left_out_for_lacking_a_body(wrap):
     rows.append({"title": "台風"})
     for order in (rows, rows[::-1]):
         assert read(json.dumps(wrap(order))).title.tolist() == [row["title"] for row in order]
+
+
+def test_a_poorer_list_beside_the_main_one_is_counted():
+    document = {"articles": [{"title": "橋", "body": "開通した。"}], "ranking": [{"title": "雪"}]}
+    with pytest.warns(UserWarning, match="1 under 'ranking' are not read"):
+        assert read(json.dumps(document)).title.tolist() == ["橋"]
 
 
 @pytest.mark.parametrize("nothing", ["<img src=a.jpg>", "<p>&nbsp;</p>", "NULL", "\\N", "nan"])
