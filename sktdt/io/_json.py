@@ -21,30 +21,30 @@ _WRAPPERS = ("rendered", "$date", "$oid", "$numberLong", "@value", "#text")
 
 def read_json_lines(lines: Iterable[str], name: str, roles: Roles) -> Iterator[tuple[int, Row]]:
     """The article on each line, or the page of them."""
-    search = _Search(roles)
+    finder = _ArticleFinder(roles)
     for number, line in enumerate(lines, 1):
         # Files joined end to end keep their byte order marks.
         if line := line.lstrip("\ufeff").strip():
             value = _parse(line, name, number)
             is_nested = isinstance(value, dict) and any(map(_is_container, value.values()))
-            page = search.articles_in(value, is_listed=True) if is_nested else None
+            page = finder.articles_in(value, is_listed=True) if is_nested else None
             for record in [value] if page is None else page:
                 yield number, _as_row(record, f"{name}, line {number}", roles)
-    search.warn(name)
+    finder.warn(name)
 
 
 def read_json(text: str, name: str, roles: Roles) -> Iterator[tuple[int, Row]]:
     """The articles in a document, however it wraps them."""
-    document, search = _parse(text, name, 1), _Search(roles)
-    records = _by_columns(document, roles) or search.articles_in(document)
-    search.warn(name)
+    document, finder = _parse(text, name, 1), _ArticleFinder(roles)
+    records = _by_columns(document, roles) or finder.articles_in(document)
+    finder.warn(name)
     if records is None:
         records = document if isinstance(document, list) else [document]
     for number, record in enumerate(records, 1):
         yield number, _as_row(record, f"{name}, record {number}", roles)
 
 
-class _Search:
+class _ArticleFinder:
     """Finds the articles among feeds, sections, menus and captions, which all have titles too.
 
     They are told by being the fullest: by having the most of a title, a date and a body.
@@ -66,6 +66,13 @@ class _Search:
             return [node]
         found = {key: self.articles_in(child, False, depth + 1) for key, child in node.items()}
         groups = {key: held for key, held in found.items() if held is not None}
+        if is_listed:
+            # A record whose text has an unknown name is not an empty page, nor its photograph.
+            groups = {
+                key: held
+                for key, held in groups.items()
+                if (not _ASIDES.fullmatch(key) if held else _MAIN_LISTS.fullmatch(key))
+            }
         if not own:
             return self._choose(node, groups) if groups else None
 
@@ -81,8 +88,11 @@ class _Search:
         return self._choose(node, groups) if groups else [node]
 
     def warn(self, name: str) -> None:
-        for key, n in self._left_out.items():
-            warnings.warn(f"{name}: {n:,} under {key!r} are not read as articles.", stacklevel=2)
+        if self._left_out:
+            n, key = self._left_out.total(), next(iter(self._left_out))
+            more = " and elsewhere" * (len(self._left_out) > 1)
+            message = f"{name}: not read as articles: {n:,} under {key!r}{more}."
+            warnings.warn(message, stacklevel=2)
 
     def _in_list(self, node: list[Any], depth: int) -> list[Any] | None:
         pairs = [(self.articles_in(child, True, depth + 1), child) for child in node]
@@ -105,7 +115,7 @@ class _Search:
         for key, fullness in best.items():
             if not lists or fullness >= (least if key in lists else max(least, 4)):
                 chosen += groups[key]
-            elif key in lists:
+            elif key in lists or fullness > 2:
                 self._left_out[key] += len(groups[key])
         return chosen
 

@@ -207,6 +207,7 @@ def test_the_issues_of_a_series_under_one_row_number_are_all_kept(columns):
     "revise",
     [
         lambda news: news.assign(text=news.text + "けが人は3人だった。"),
+        lambda news: news.assign(text=news.text.str[:-30]),
         lambda news: news.assign(
             title="【訂正】" + news.title, text=news.text.str.replace("1", "7")
         ),
@@ -255,8 +256,9 @@ LEAD = "青葉日報は地域の出来事を毎日お届けします。記事の
         lambda pair: pair.assign(
             title=pair.title.str[:9] + "｜" + LEAD[:30], text=LEAD + pair.text
         ),
+        lambda pair: pair.assign(title=["橋が開通", "寺で火災"], text=LEAD + pair.text.str[-12:]),
     ],
-    ids=["heading", "lead", "lead, untitled", "lead and suffix"],
+    ids=["heading", "lead", "lead, untitled", "lead and suffix", "little but the lead"],
 )
 def test_two_articles_alone_are_two_whatever_they_share_at_their_ends(dress, dates, id_):
     pair = dress(pd.DataFrame([FIRE, TAX])[["title", "text"]].assign(id=id_))
@@ -267,6 +269,10 @@ def test_two_articles_alone_are_two_whatever_they_share_at_their_ends(dress, dat
 def test_a_headline_without_a_body_is_not_filled_by_another_article():
     short = NEWS[:1].assign(id=1, title="宝石店に強盗", text="", date=TAX.date - pd.Timedelta("1D"))
     assert len(archive_of(short, pd.DataFrame([TAX]).assign(id=1))) == 2
+    assert (
+        len(archive_of(NEWS[:1].assign(text=""), NEWS[60:61].assign(id="a001", date=FIRE.date)))
+        == 2
+    )
     exported = numbered(NEWS[:9]).assign(text="", date=TAX.date)
     assert len(archive_of(exported, numbered(NEWS[60:69]).assign(date=TAX.date))) == 18
 
@@ -307,3 +313,9 @@ def test_a_file_in_a_folder_may_be_corrected(tmp_path):
         (tmp_path / "article_one.txt").write_text(text, "utf-8")
         archive.add(tmp_path)
     assert archive.articles().text.tolist() == [FIRE.text + "のちに分かった。", TAX.text]
+
+
+def test_one_figure_may_be_corrected_the_next_day_but_not_the_day_itself():
+    later = NEWS[:1].assign(date=FIRE.date + pd.Timedelta("1D"))
+    assert len(archive_of(NEWS[:9], later.assign(text=FIRE.text.replace("40", "45")))) == 9
+    assert len(archive_of(NEWS[:9], later.assign(text=FIRE.text.replace("10日", "11日")))) == 10

@@ -129,7 +129,7 @@ def test_no_article_is_left_out_for_lacking_a_body(wrap):
 
 def test_a_poorer_list_beside_the_main_one_is_counted():
     document = {"articles": [{"title": "橋", "body": "開通した。"}], "ranking": [{"title": "雪"}]}
-    with pytest.warns(UserWarning, match="1 under 'ranking' are not read"):
+    with pytest.warns(UserWarning, match="not read as articles: 1 under 'ranking'"):
         assert read(json.dumps(document)).title.tolist() == ["橋"]
 
 
@@ -191,9 +191,11 @@ def test_a_feed_reads_no_other_file(tmp_path):
         (RSS.format("UTF-8")[:-60], "cut short"),
         ("<!DOCTYPE html><html><p>404</p></html>", "not an RSS or Atom feed"),
         ("title,原稿\n橋,新しい橋が開通した。\n", "no text column.* It may be '原稿'"),
+        ('[{"原稿": "橋", "tags": [], "image": {"description": "写真"}}]', "no text column"),
+        ('{"text": "橋"}\n{"id": 2, "tags": []}\n', "line 2: the text is missing"),
         ('{"status": "error", "message": "no key"}', "no text column"),
     ],
-    ids=range(4),
+    ids=range(6),
 )
 def test_what_would_lose_articles_is_refused(data, message):
     with pytest.raises(ValueError, match=message):
