@@ -93,17 +93,16 @@ def _read_text(text: io.TextIOWrapper, name: str, roles: Roles, has_mark: bool) 
     # Up to the end of that line, and a little beyond.
     opening = (opening + text.readline(_limits.MAX_LINE_CHARACTERS) + text.read(1_000)).lstrip()
     text.seek(0)
-    is_lines = name.lower().endswith((".jsonl", ".ndjson"))
-    if not opening and not is_lines:
+    if not opening:
         raise ValueError(f"{name} is empty. Did the export fail?")
     is_xml = re.match(r"<(\?xml|!--|!doctype|html|rss|(\w+:)?feed|rdf:)", opening, re.IGNORECASE)
     if name.lower().endswith(".txt") and (table := read_text_file(text, name, roles)):
         return table
-    is_json = is_lines or name.lower().endswith(".json")
+    is_json = name.lower().endswith((".json", ".jsonl", ".ndjson"))
     if not is_xml and not is_json and not re.match(r'\{\s*["\'}]|\[\s*[{"\]]', opening):
         # Our own CSV files open with the byte order mark.
         return read_delimited(_lines(text, name), name, roles, guarded=has_mark)
-    if not opening or re.match(r'(\{[^\r\n]*\}|"[^\r\n]*")[ \t]*[\r\n]\s*\S', opening):
+    if re.match(r'(\{[^\r\n]*\}|"[^\r\n]*")[ \t]*[\r\n]\s*\S', opening):
         return Table(read_json_lines(_lines(text, name), name, roles), "line")
     _limits.check_document_size(name, os.fstat(text.fileno()).st_size)
     if is_xml:

@@ -165,7 +165,7 @@ def test_text_files_given_by_name(tmp_path):
             read_articles(tmp_path / f"{name}.txt")
 
 
-@pytest.mark.parametrize("extension", ["csv", "tsv", "xlsx", "json", "jsonl", "parquet"])
+@pytest.mark.parametrize("extension", ["csv", "tsv", "xlsx", "json", "parquet"])
 def test_a_day_without_news_reads_back(extension, tmp_path):
     write_table(pd.DataFrame(columns=["date", "text"]), tmp_path / f"out.{extension}")
     assert read_articles(tmp_path / f"out.{extension}").empty
