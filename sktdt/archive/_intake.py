@@ -85,7 +85,7 @@ def add_file(
     order = file.order(wild_last=True)
     judged = order[np.isin(order, [*found.new_rows.tolist(), *flashes])]
     if len(judged):
-        _check_dates(db, file)
+        _refuse_mixed_dating(db, file)
         batches = list(file.batches(judged))
         for batch in batches:
             _store(db, file, articles, batch)
@@ -122,7 +122,7 @@ def _stored_frame(db: Connection, article: int) -> pd.DataFrame:
     return pd.DataFrame({"title": [stored.title], "text": [stored.text or ""]} | dates)
 
 
-def _check_dates(db: Connection, file: ArticleFile) -> None:
+def _refuse_mixed_dating(db: Connection, file: ArticleFile) -> None:
     is_dated = has_dates(db)
     if is_dated == (file.dates is None):
         raise ValueError(
@@ -145,7 +145,8 @@ def _judge(
     first = len(store)
     for read in store.extend(frames, is_one, n_jobs):
         assert read.tokens is not None
-        record_sightings(db, range(first, first := first + len(read)), read.tokens, True)
+        record_sightings(db, range(first, first + len(read)), read.tokens, True)
+        first += len(read)
     place_articles(db, store, articles)
 
 
@@ -183,15 +184,13 @@ def _learn_ids(db: Connection, file: ArticleFile, articles: np.ndarray, rows: np
 
 
 def _was_a_flash(db: Connection, article: int, file: ArticleFile, row: int) -> bool:
-    old, ((title,), (text,)) = (
-        StoredArticles(db).edition(article),
-        file.prose(list(file.rows([row]))),
-    )
+    old = StoredArticles(db).edition(article)
     assert old is not None
     if old.text is None:
         # An earlier release kept no text. An article that is still alone has nothing to lose.
         query = "SELECT size = 1 FROM articles JOIN stories USING (story) WHERE article = ?"
         return bool(db.value(query, article))
+    (title,), (text,) = file.prose(list(file.rows([row])))
     return was_a_flash(old, Edition(title, text, None, 0))
 
 

@@ -22,6 +22,8 @@ _IS_CURRENT = """EXISTS (SELECT 1 FROM texts
 
 def keep_versions(db: Connection, file: ArticleFile, found: Matches, articles: np.ndarray) -> None:
     """Record a file's revisions, and what they revise. Call this before the texts are replaced."""
+    if not found.versions:
+        return
     rows, order = np.array(list(found.versions), int), file.order(wild_last=True)
     revised = np.unique(articles[rows]).tolist()
     db.rows(

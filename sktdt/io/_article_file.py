@@ -372,7 +372,7 @@ class ArticleFile:
                     "--date-column, or read them all undated with --date-column=."
                 )
         # Each source has its own order of day and month, but New Year may fall between two.
-        columns, dates = [vars(part).pop("date_cells") for part in dated], []
+        columns, dates = [part.take_date_cells() for part in dated], []
         try:
             for cells in [list(chain(*columns))] if year and dated else columns:
                 dates.append(parse_dates(cells, year))

@@ -60,10 +60,10 @@ class _ArticleFinder:
             return None
         if isinstance(node, list):
             return self._in_list(node, depth)
-        own = self._fullness(node)
-        has_text = own > 0 and self._roles.has("text", _plain_names(node))
+        has_text = self._roles.has("text", _plain_names(node))
         if has_text and is_listed:
             return [node]
+        own = self._fullness(node)
         found = {key: self.articles_in(child, False, depth + 1) for key, child in node.items()}
         groups = {key: held for key, held in found.items() if held is not None}
         if is_listed:

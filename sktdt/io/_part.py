@@ -66,6 +66,11 @@ class Part:
         del bodies[self.roles.get("text", "")]
         self._fallbacks = bodies
 
+    def take_date_cells(self) -> list[Any]:
+        """Hand over the `date_cells`, which need not stay in memory once they are parsed."""
+        cells, self.date_cells = self.date_cells, []
+        return cells
+
     def warn_of_fallbacks(self) -> None:
         """Say how many rows had no body. It waits until a misnamed column has been ruled out."""
         if bodies := self._fallbacks:
